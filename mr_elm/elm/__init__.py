@@ -1,0 +1,1 @@
+"""The mathematics, in NumPy: rows → inputs → hidden rows → sums → weights."""

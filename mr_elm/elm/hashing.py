@@ -1,0 +1,38 @@
+"""Row fingerprints. They are stored in ledgers, so every constant here is part of the format."""
+
+from functools import lru_cache
+from hashlib import blake2b
+
+import numpy as np
+
+from mr_elm.elm.rows import Labels, Rows
+
+
+def mix(words: np.ndarray) -> np.ndarray:
+    """The SplitMix64 finaliser: a bijection of uint64 in which each bit moves every other."""
+    words = (words ^ (words >> 30)) * 0xBF58476D1CE4E5B9
+    words = (words ^ (words >> 27)) * 0x94D049BB133111EB
+    return words ^ (words >> 31)
+
+
+@lru_cache(maxsize=2**14)
+def text_hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), "little")
+
+
+def fingerprints(grid: np.ndarray, rows: Rows) -> np.ndarray:
+    """One uint64 a row, from its numbers on the grid, its categories and its targets."""
+    multipliers = mix(np.arange(1, len(grid) + 1, dtype=np.uint64)) | 1
+    state = mix(np.einsum("c,cn->n", multipliers, grid.astype(np.int64).view(np.uint64)))
+    for column in rows.categories:
+        state = mix(state + _label_words(column))
+    if isinstance(rows.targets, Labels):
+        state = mix(state + _label_words(rows.targets))
+    elif rows.targets is not None:
+        for target in rows.targets:
+            state = mix(state + (target + 0.0).view(np.uint64))  # adding 0.0 turns −0.0 into 0.0
+    return state
+
+
+def _label_words(column: Labels) -> np.ndarray:
+    return np.array([text_hash(name) for name in column.names], np.uint64)[column.codes]

@@ -1,0 +1,79 @@
+"""A block of typed rows, stored column by column: the last axis is always the row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+Index = slice | np.ndarray
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A text column: row i holds `names[codes[i]]`. Names are distinct; "" is a missing cell."""
+
+    names: list[str]
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, names: Sequence[str], codes: np.ndarray | None = None) -> Self:
+        """Build from names that may repeat. Without codes there is one name a row."""
+        places: dict[str, int] = {}
+        merged = np.array([places.setdefault(name, len(places)) for name in names], np.intp)
+        return cls(list(places), merged if codes is None else merged[codes])
+
+    def take(self, index: Index) -> "Labels":
+        """The chosen rows, with only the names that they use."""
+        codes = self.codes[index]
+        used = np.bincount(codes, minlength=len(self.names)) > 0
+        if used.all():
+            return Labels(self.names, codes)
+        return Labels([self.names[i] for i in np.flatnonzero(used)], (used.cumsum() - 1)[codes])
+
+    @classmethod
+    def join(cls, parts: Sequence["Labels"]) -> Self:
+        starts = np.cumsum([0] + [len(part.names) for part in parts])
+        codes = [part.codes + start for part, start in zip(parts, starts, strict=False)]
+        return cls.of([name for part in parts for name in part.names], np.concatenate(codes))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`numbers` is (columns, n) with NaN for missing cells.
+
+    `targets` is the class of each row, or (targets, n) finite numbers, or None when predicting.
+    """
+
+    numbers: np.ndarray
+    categories: Sequence[Labels] = ()
+    targets: Labels | np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return self.numbers.shape[1]
+
+    def take(self, index: Index) -> "Rows":
+        targets = self.targets
+        if targets is not None:
+            targets = targets.take(index) if isinstance(targets, Labels) else targets[:, index]
+        return Rows(self.numbers[:, index], [c.take(index) for c in self.categories], targets)
+
+    def blocks(self, most: int) -> Iterator["Rows"]:
+        """The rows in order, in equal blocks of at most `most`."""
+        if len(self) > most:
+            size = -(-len(self) // -(-len(self) // most))
+            yield from (self.take(slice(i, i + size)) for i in range(0, len(self), size))
+        elif len(self):
+            yield self
+
+    @staticmethod
+    def join(parts: Sequence["Rows"]) -> "Rows":
+        if len(parts) == 1:
+            return parts[0]
+        labels = [part.targets for part in parts if isinstance(part.targets, Labels)]
+        values = [part.targets for part in parts if isinstance(part.targets, np.ndarray)]
+        return Rows(
+            np.hstack([part.numbers for part in parts]),
+            [Labels.join(c) for c in zip(*(part.categories for part in parts), strict=True)],
+            Labels.join(labels) if labels else np.hstack(values) if values else None,
+        )

@@ -1,0 +1,83 @@
+"""The frozen spec: all that turns a row into its share of the sums. It never changes."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from typing import Any, Self
+
+import numpy as np
+
+from mr_elm.elm.encoding import Category, Encoding, Number
+from mr_elm.elm.hidden import Layer
+from mr_elm.elm.packing import Buffers, pack, unpack
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Which columns of a table the model reads, and as what."""
+
+    columns: tuple[str, ...]  # all of the first table's, in order: they name a headerless file's
+    numbers: tuple[str, ...]
+    categories: tuple[str, ...]
+    targets: tuple[str, ...]
+    task: str  # "classify", "multilabel" (several 0/1 targets) or "regress"
+    numeric_labels: bool = False  # the classes are numbers, so that "NA" is a missing label
+    spellings: dict[str, str] = field(default_factory=dict)  # how to print a class: true → TRUE
+    left_out: dict[str, str] = field(default_factory=dict)  # column → why it is no feature
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.numbers + self.categories
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    schema: Schema
+    encoding: Encoding  # its columns are in the order of the schema's
+    layer: Layer
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the arithmetic. Column names are left out, since they change no sum."""
+        header, arrays = self._contents()
+        header["schema"] = [self.schema.task, len(self.schema.targets)]
+        return hash_buffers(pack(header, arrays))
+
+    def pack(self) -> Buffers:
+        return pack(*self._contents())
+
+    def _contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        layer = self.layer
+        header = {
+            "schema": asdict(self.schema),
+            "numbers": [[n.centre, n.scale, n.flagged] for n in self.encoding.numbers],
+            "categories": [category.values for category in self.encoding.categories],
+            "kinds": layer.kinds,
+            "precision": layer.precision,
+            "units": layer.units,
+        }
+        return header, {k: getattr(layer, k) for k in ("biases", "tables", "weights", "shifts")}
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        header, arrays = unpack(data)
+        fields: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value
+            for key, value in header["schema"].items()
+        }
+        schema = Schema(**fields)
+        numbers = zip(schema.numbers, header["numbers"], strict=True)
+        categories = zip(schema.categories, header["categories"], strict=True)
+        encoding = Encoding(
+            tuple(Number(name, *statistics) for name, statistics in numbers),
+            tuple(Category(name, tuple(values)) for name, values in categories),
+        )
+        layer = Layer(tuple(header["kinds"]), header["precision"], tuple(header["units"]), **arrays)
+        return cls(schema, encoding, layer)
+
+
+def hash_buffers(buffers: Buffers) -> str:
+    state = sha256()
+    for buffer in buffers:
+        state.update(buffer)
+    return state.hexdigest()

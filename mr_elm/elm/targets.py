@@ -1,0 +1,63 @@
+"""Targets → the integer columns of T, each under a key that means the same in every block.
+
+A class is a 0/1 column under "c:LABEL". A real target j is split into limbs: the column
+"t:j:e" holds its signed digit of weight 2^e, so any finite float64 is held exactly.
+"""
+
+import math
+
+import numpy as np
+
+from mr_elm import limits
+from mr_elm.elm.rows import Labels
+from mr_elm.errors import DataError
+
+LIMB_BITS = {"narrow": 7, "wide": 20}
+POINT = 1080  # no limb weighs less than 2^−POINT, so a target times 2^POINT is an integer
+
+
+def class_columns(labels: Labels, dtype: type) -> tuple[list[str], np.ndarray]:
+    check_class_count(len(labels.names))
+    columns: np.ndarray = np.zeros((len(labels.names), len(labels.codes)), dtype)
+    columns[labels.codes, np.arange(len(labels.codes))] = 1
+    return [f"c:{name}" for name in labels.names], columns
+
+
+def check_class_count(count: int) -> None:
+    if count > limits.CLASSES:
+        raise DataError(
+            f"The target has more than {limits.CLASSES:,} classes, which is the limit. "
+            "Name another column with --target, or use --task regress."
+        )
+
+
+def limbs(values: np.ndarray, bits: int) -> dict[int, np.ndarray]:
+    """Digits below 2^bits, by exponent, with values = Σ digit · 2^exponent exactly."""
+    digits, rest = {}, values.astype(np.float64)
+    with np.errstate(under="ignore"):
+        while peak := float(np.abs(rest).max()):
+            exponent = (math.frexp(peak)[1] - 1) // bits * bits
+            digits[exponent] = np.trunc(np.ldexp(rest, -exponent))
+            rest -= np.ldexp(digits[exponent], exponent)
+    return digits
+
+
+def real_columns(
+    targets: np.ndarray, bits: int, dtype: type
+) -> tuple[list[str], np.ndarray, list[int]]:
+    """The keys and limbs of (targets, n) values, and each target's Σt² · 2^(2·POINT)."""
+    keys, columns, squares = [], [], []
+    for j, values in enumerate(targets):
+        digits = limbs(values, bits)
+        block = np.array(list(digits.values())).reshape(len(digits), len(values))
+        products = (block @ block.T).astype(np.int64).tolist()
+        squares.append(
+            sum(
+                product << (e + f + 2 * POINT)
+                for e, row in zip(digits, products, strict=True)
+                for f, product in zip(digits, row, strict=True)
+            )
+        )
+        keys += [f"t:{j}:{exponent}" for exponent in digits]
+        columns.append(block.astype(dtype))
+    return keys, np.vstack(columns), squares
