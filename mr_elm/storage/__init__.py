@@ -58,8 +58,8 @@ def walk(uri: str) -> list[Entry]:
 def create(uri: str, data: bytes) -> bool:
     """Commit a file atomically and durably, only if the name is free. Makes parent folders.
 
-    True if this call's bytes are now there. Of several racing calls, exactly one wins. Only after
-    a lost reply is the winner told by its bytes, so rivals should write bytes that differ.
+    True if this call's bytes are now there. Of several racing calls exactly one wins, even if
+    they write the same bytes.
     """
     system, uri = locate(uri)
     return system.create(uri, data)

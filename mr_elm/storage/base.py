@@ -20,6 +20,13 @@ class Entry(NamedTuple):
     modified: float
 
 
+class Child(NamedTuple):
+    """A name directly in a folder, with its entry if it is a file."""
+
+    name: str
+    entry: Entry | None
+
+
 class FileSystem(Protocol):
     """A module that serves absolute URIs. The package's functions state most of the contract."""
 
@@ -35,8 +42,8 @@ class FileSystem(Protocol):
 
     def open_file(self, uri: str) -> BinaryIO: ...
 
-    def children(self, uri: str) -> list[tuple[str, bool]]:
-        """Each name directly in a folder, and whether it is a folder. Empty if there is none."""
+    def children(self, uri: str) -> Iterator[Child]:
+        """What is directly in a folder. Nothing if there is no folder."""
 
     def files(self, uri: str, as_data: bool) -> Iterator[Entry]:
         """The files below a folder, in any order.

@@ -10,7 +10,7 @@ from stat import S_ISDIR, S_ISREG
 from typing import BinaryIO
 
 from mr_elm.errors import StorageError
-from mr_elm.storage.base import Entry, not_found
+from mr_elm.storage.base import Child, Entry, not_found
 from mr_elm.storage.uris import is_hidden, join, temporary_beside
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
@@ -60,10 +60,10 @@ def open_file(uri: str) -> BinaryIO:
             raise not_found(uri) from None
 
 
-def children(uri: str) -> list[tuple[str, bool]]:
-    with _explained(uri), suppress(*_ABSENT), os.scandir(uri) as listing:
-        return [(child.name, child.is_dir()) for child in listing]
-    return []
+def children(uri: str) -> Iterator[Child]:
+    _refuse_dangling(uri)
+    for name in _names(uri):
+        yield Child(name, stat(join(uri, name)))
 
 
 def files(uri: str, as_data: bool) -> Iterator[Entry]:
@@ -120,16 +120,30 @@ def _status(path: str) -> os.stat_result | None:
     return None
 
 
+def _names(path: str) -> list[str]:
+    with _explained(path), suppress(*_ABSENT):
+        return os.listdir(path)
+    return []
+
+
+def _refuse_dangling(path: str) -> None:
+    """Refuse a path at or below a link to nothing, where data may have been expected."""
+    while path and not os.path.lexists(path):
+        path = os.path.dirname(path)
+    if os.path.islink(path) and not os.path.exists(path):
+        raise StorageError(f"{path}: the link's target is missing. Repair or remove the link.")
+
+
 def _descend(path: str, as_data: bool, above: frozenset[Hashable]) -> Iterator[Entry]:
     """The files at or below ``path``. Links are followed, except back to a folder ``above``."""
     status = _status(path)
     if status is None:
-        if as_data and os.path.islink(path):
-            raise StorageError(f"{path}: the link's target is missing. Repair or remove the link.")
+        if as_data:
+            _refuse_dangling(path)
     elif S_ISDIR(status.st_mode):
         folder = identity(path)
         if folder not in above:
-            for name, _ in children(path):
+            for name in _names(path):
                 if not (as_data and is_hidden(name)):
                     yield from _descend(join(path, name), as_data, above | {folder})
     elif S_ISREG(status.st_mode) and not _DESCRIPTOR.fullmatch(path):

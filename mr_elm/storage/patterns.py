@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from mr_elm.errors import NotFoundError
 from mr_elm.storage.base import Entry, FileSystem, locate
-from mr_elm.storage.uris import is_hidden, join, split
+from mr_elm.storage.uris import absolute, is_hidden, split
 
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -35,9 +35,8 @@ def _matches(system: FileSystem, uri: str) -> list[Entry]:
         )
     if not entries and _WILDCARD.search(uri):
         path = split(uri)[2]
-        root = uri.removesuffix(path) + "/"
-        for match in _expand(system, root, path.split("/")[1:]):
-            entries += _data_at(system, match)
+        root = absolute(uri.removesuffix(path) + "/")
+        entries = list(_expand(system, root, path.split("/")[1:]))
     if not entries:
         raise NotFoundError(f"{uri}: no such file or folder, and no match. Check the path.")
     return sorted(entries)
@@ -51,19 +50,32 @@ def _data_at(system: FileSystem, uri: str) -> list[Entry]:
     return list(system.files(uri, as_data=True)) or ([entry] if entry else [])
 
 
-def _expand(system: FileSystem, uri: str, parts: list[str]) -> Iterator[str]:
-    """The URIs that ``parts`` may name below ``uri``."""
+def _expand(
+    system: FileSystem, uri: str, parts: list[str], above: frozenset[Hashable] = frozenset()
+) -> Iterator[Entry]:
+    """The files that ``parts`` match below ``uri``. ``**`` never re-enters a folder ``above``."""
     if not parts:
-        yield uri
+        yield from _data_at(system, uri)
         return
     part, rest = parts[0], parts[1:]
-    if not _WILDCARD.search(part) or system.exists(join(uri, part)):
-        yield from _expand(system, join(uri, part), rest)
+    if not _WILDCARD.search(part) or system.exists(_below(uri, part)):
+        yield from _expand(system, _below(uri, part), rest)
         return
-    spans = part == "**" and bool(rest)
-    if spans:
+    if part == "**" and rest:
+        folder = system.identity(uri)
+        if folder in above:
+            return
         yield from _expand(system, uri, rest)
-    for name, is_folder in system.children(uri):
-        wanted = fnmatchcase(name, part) and (is_hidden(part) or not is_hidden(name))
-        if wanted and (is_folder or not rest):
-            yield from _expand(system, join(uri, name), parts if spans else rest)
+        rest, above = parts, above | {folder}
+    for name, entry in system.children(uri):
+        if not fnmatchcase(name, part) or (is_hidden(name) and not is_hidden(part)):
+            continue
+        if entry is None:
+            yield from _expand(system, _below(uri, name), rest, above)
+        elif not rest:
+            yield entry
+
+
+def _below(uri: str, name: str) -> str:
+    """Like ``join``, but it keeps the empty names that an S3 key with ``//`` has."""
+    return uri + name if split(uri)[1:] == ("", "/") else f"{uri}/{name}"
