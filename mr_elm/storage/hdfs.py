@@ -187,7 +187,7 @@ def _client(host: str, process: int, conf_dir: str, user: str | None) -> Any:
     from hdfs_native import Client
 
     # The default of 15 attempts takes three minutes to report a wrong address.
-    attempts = _setting(f"{conf_dir}/hdfs-site.xml", _ATTEMPTS) or "6"
+    attempts = _setting(f"{conf_dir}/hdfs-site.xml", _ATTEMPTS) or "5"
     return Client(f"hdfs://{host}" if host else None, {_ATTEMPTS: attempts})
 
 

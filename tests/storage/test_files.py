@@ -160,8 +160,8 @@ def test_walk_and_delete_keep_to_their_folder(store_root):
 
 def test_odd_names_are_literal(store_root):
     files = {storage.join(store_root, name, name + ".csv"): name.encode() for name in ODD_NAMES}
-    for uri, data in files.items():
-        assert storage.create(uri, data)
+    with ThreadPoolExecutor(len(files)) as pool:
+        assert all(pool.map(storage.create, files, files.values()))
     assert uris(store_root) == sorted(files)
     for uri, data in files.items():
         assert storage.read(uri) == data
@@ -174,7 +174,7 @@ def test_odd_names_are_literal(store_root):
 
 def test_two_thousand_files_are_all_listed(store_root):
     parts = [f"{store_root}/parts/part-{n:05}" for n in range(2000)]
-    with ThreadPoolExecutor(8) as pool:
+    with ThreadPoolExecutor(64) as pool:
         assert all(pool.map(storage.create, parts, [b"1\n"] * len(parts)))
     assert uris(store_root) == parts
     for pattern in ("parts", "parts/part-*"):

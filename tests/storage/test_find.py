@@ -1,5 +1,7 @@
 """What DATA means, on every store."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from mr_elm import storage
@@ -11,8 +13,8 @@ HIDDEN = ["d/_SUCCESS", "d/.a.csv", "d/_temporary/f.csv", "_x[1]/h.csv", "done/_
 
 @pytest.fixture
 def find(store_root):
-    for name in NAMES + HIDDEN:
-        storage.create(f"{store_root}/{name}", b"1\n")
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(lambda name: storage.create(f"{store_root}/{name}", b"1\n"), NAMES + HIDDEN))
 
     def names(*patterns):
         entries = storage.find(f"{store_root}/{pattern}" for pattern in patterns)

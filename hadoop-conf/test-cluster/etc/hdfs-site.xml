@@ -14,5 +14,4 @@
   <property><name>dfs.heartbeat.interval</name><value>1s</value></property>
   <property><name>dfs.namenode.fs-limits.min-block-size</name><value>1024</value></property>
   <property><name>dfs.namenode.edits.noeditlogchannelflush</name><value>true</value></property>
-  <property><name>dfs.namenode.file.close.num-committed-allowed</name><value>1</value></property>
 </configuration>
