@@ -1,0 +1,1 @@
+"""Files → typed rows: finding and describing files, splitting them, and parsing."""

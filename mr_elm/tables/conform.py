@@ -1,0 +1,152 @@
+"""Give each file's columns the model's names, and refuse a file that is of the wrong kind."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from mr_elm.elm.spec import Schema
+from mr_elm.errors import DataError
+from mr_elm.tables.faults import quote
+from mr_elm.tables.source import Layout, Source
+from mr_elm.tables.words import name_key
+
+CHANGE_TYPE = "_change_type"
+NEW = "new_"
+
+
+def positional(count: int) -> tuple[str, ...]:
+    """The names of columns that have none."""
+    return tuple(f"c{i + 1}" for i in range(count))
+
+
+def first_columns(sources: Sequence[Source]) -> tuple[tuple[str, ...], Source]:
+    """The columns of a new model, and the file that gave them: the first that names its own."""
+    source = next((source for source in sources if source.layout.named), sources[0])
+    names = source.layout.names
+    if source.layout.format == "libsvm":
+        layouts = [s.layout for s in sources if s.layout.format == "libsvm"]
+        last = max(layout.first_index + len(layout.names) - 1 for layout in layouts)
+        first = min(layout.first_index for layout in layouts)
+        return ("label", *(f"f{index}" for index in range(first, last))), source
+    names = tuple(name or blank for name, blank in zip(names, positional(len(names)), strict=True))
+    _refuse_repeats(source.uri, names, names)
+    return names, source
+
+
+def match(name: str, names: Sequence[str]) -> str | None:
+    """The one of `names` that `name` means."""
+    alike = [name] if name in names else [n for n in names if name_key(n) == name_key(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def listing(names: Iterable[str]) -> str:
+    names = list(names)
+    return ", ".join(map(quote, names[:12])) + (
+        f" and {len(names) - 12:,} more" * (len(names) > 12)
+    )
+
+
+def conform(
+    sources: Iterable[Source], schema: Schema, operation: str, keep: Sequence[str] = ()
+) -> list[Source]:
+    """`keep` names more columns that every file must have."""
+    layouts: dict[Layout, Layout] = {}
+    conformed = []
+    for source in sources:
+        if source.layout not in layouts:
+            layout = replace(_renamed(source, schema, operation, keep), operation=operation)
+            _check(source.uri, layout, schema, keep)
+            layouts[source.layout] = layout
+        conformed.append(replace(source, layout=layouts[source.layout]))
+    return conformed
+
+
+def corrections(names: Sequence[str], schema: Schema) -> dict[str, str]:
+    """For each of the model's columns that a correct file changes, the column of new values."""
+    present = set(names).difference(schema.columns)
+    return {name: NEW + name for name in schema.columns if NEW + name in present}
+
+
+def _renamed(source: Source, schema: Schema, operation: str, keep: Sequence[str]) -> Layout:
+    layout, columns = source.layout, schema.columns
+    inputs = tuple(name for name in columns if name not in schema.targets)
+    if layout.format == "libsvm":
+        own = bool(inputs) and inputs[0] in ("f0", "f1") and "label" in columns
+        first = int(inputs[0][1]) if own else layout.first_index
+        label = schema.targets[:1] or columns[:1]
+        return replace(
+            layout, names=(*label, *(n for n in inputs if n not in label)), first_index=first
+        )
+    if layout.named:
+        names = _by_name(layout.names, [*keep, CHANGE_TYPE, *(NEW + c for c in columns), *columns])
+        if columns != positional(len(columns)) or not set(names).isdisjoint(columns):
+            return replace(layout, names=names)
+    if operation in ("changes", "correct"):
+        return layout  # `_check_kind` says which column it lacks
+    width = len(layout.names)
+    filled = tuple(name for name in columns if schema.left_out.get(name) != "empty")
+    for names in (columns, inputs, filled) if operation == "predict" else (columns, filled):
+        if len(names) == width:
+            return replace(layout, names=names)
+    raise DataError(
+        f"{source.uri} has {width:,} columns and no header that the model knows, but the model's "
+        f"table has {len(columns):,}. Add a header that names them: {listing(columns)}."
+    )
+
+
+def _by_name(names: Sequence[str], expected: Sequence[str]) -> tuple[str, ...]:
+    """Exact names are taken first, so that a table may have both `a` and `A`."""
+    names = [name or blank for name, blank in zip(names, positional(len(names)), strict=True)]
+    exact, present = set(expected), set(names)
+    by_key = {name_key(name): name for name in expected if name not in present}
+    return tuple(name if name in exact else by_key.get(name_key(name), name) for name in names)
+
+
+def _check(uri: str, layout: Layout, schema: Schema, keep: Sequence[str]) -> None:
+    operation, names = layout.operation, layout.names
+    _check_kind(uri, layout, schema)
+    needed = [*schema.features, *(() if operation == "predict" else schema.targets), *keep]
+    present = set(names)
+    if missing := [name for name in needed if name not in present]:
+        raise DataError(
+            f"{uri} has no column {listing(missing)}. Its columns are {listing(names)}. "
+            "Add the column, or mend the header."
+        )
+    _refuse_repeats(uri, names, [*needed, CHANGE_TYPE, *corrections(names, schema).values()])
+
+
+def _check_kind(uri: str, layout: Layout, schema: Schema) -> None:
+    """A feed or a correction that is taken for plain rows would teach the model the wrong ones."""
+    operation, names = layout.operation, layout.names
+    changed = corrections(names, schema)
+    if operation in ("insert", "expire", "correct") and CHANGE_TYPE in names:
+        raise DataError(f"{uri} is a change feed: it has {CHANGE_TYPE}. Use update --changes.")
+    if operation in ("insert", "expire") and changed:
+        raise DataError(
+            f"{uri} holds corrections: it has {listing(changed.values())}. Use update --correct, "
+            "or drop that column."
+        )
+    if operation == "changes" and CHANGE_TYPE not in names:
+        raise DataError(
+            f"{uri} has no {CHANGE_TYPE} column, so it is not a Delta Lake or Iceberg change feed. "
+            "A feed marked I, U and D, as AWS DMS writes it, cannot be applied: it lacks the old "
+            "row of an update, which the model must subtract."
+        )
+    if operation == "correct":
+        known = {*schema.columns, *changed.values(), *(NEW + name for name in names)}
+        if stray := [n for n in names if name_key(n).startswith(NEW) and n not in known]:
+            raise DataError(
+                f"{uri}: {listing(stray)} corrects no column. The model's columns are "
+                f"{listing(schema.columns)}."
+            )
+        if not changed:
+            raise DataError(
+                f"{uri} has no {NEW}COL column, so it corrects nothing. A correct file has each "
+                f"row as it was learned, plus {NEW}COL for each column COL that changes."
+            )
+
+
+def _refuse_repeats(uri: str, names: Sequence[str], needed: Iterable[str]) -> None:
+    counts = Counter(names)
+    if repeated := {name for name in needed if counts[name] > 1}:
+        raise DataError(f"{uri} has two columns named {listing(sorted(repeated))}. Rename one.")

@@ -1,0 +1,124 @@
+"""What is known about an input file, and the pieces in which it is read."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self, SupportsInt
+
+from mr_elm.errors import UsageError
+
+WHITESPACE = " "  # as a separator: any run of spaces and tabs
+SEPARATORS = {"tab": "\t", "\\t": "\t", "whitespace": WHITESPACE, "hive": "\x01"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the user says that files are to be read. None means: as each file shows."""
+
+    encoding: str = "utf-8"
+    separator: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    multiline: bool = False
+    max_bad_rows: int = 0
+
+    def __post_init__(self) -> None:
+        try:
+            "a".encode(self.encoding)
+        except LookupError:
+            raise UsageError(f"{self.encoding!r} is not an encoding. Try cp1252.") from None
+        name = codecs.lookup(self.encoding).name
+        object.__setattr__(self, "encoding", name.removesuffix("-sig"))
+        if self.separator is not None:
+            separator = SEPARATORS.get(self.separator, self.separator)
+            if len(separator.encode()) != 1 or separator in '"\r\n':
+                raise UsageError("separator must be one ASCII character, tab, whitespace or hive")
+            object.__setattr__(self, "separator", separator)
+        if self.decimal not in (None, ".", ","):
+            raise UsageError(f"decimal must be '.' or ',', not {self.decimal!r}")
+        if self.max_bad_rows < 0:
+            raise UsageError("max-bad-rows must be 0 or more")
+
+
+class Notation(NamedTuple):
+    """How numbers are written. Only a `declared` mark makes the other one a thousands mark."""
+
+    decimal: str = "."
+    declared: bool = False
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that parsing needs. Files with equal layouts can be parsed as one."""
+
+    format: str  # "delimited", "libsvm" or "parquet"
+    names: tuple[str, ...]  # once conformed to a model, as the model spells them
+    named: bool = False  # whether the file names its columns itself
+    operation: str = "insert"  # or expire, correct, changes, evaluate, predict
+    separator: str = ","
+    notation: Notation = field(default_factory=Notation)
+    header: str = ""  # the header line, to recognise where files were joined
+    multiline: bool = False  # quoted cells hold line breaks
+    first_index: int = 1  # of a LIBSVM file's features
+
+
+@dataclass(frozen=True)
+class Source:
+    uri: str
+    size: int
+    layout: Layout
+    compression: str = ""  # "gzip" or "bzip2"
+    recode: str = ""  # the encoding, if the text must first be made UTF-8 with \n line ends
+    skip_bytes: int = 0  # of the decompressed and recoded text, up to the first row
+    skip_lines: int = 0
+    row_bytes: int = 1  # a typical row's length
+    groups: tuple[int, ...] = ()  # the rows in each of a Parquet file's row groups
+
+    @property
+    def splittable(self) -> bool:
+        """Whether it is text in which a row starts after every \\n byte."""
+        layout = self.layout
+        return not (
+            self.compression or self.recode or layout.multiline or layout.format == "parquet"
+        )
+
+    @staticmethod
+    def pack_all(sources: Sequence["Source"]) -> dict[str, Any]:
+        """Plain data for JSON, in which each distinct layout stands once."""
+        places: dict[Layout, int] = {}
+        files = [{**vars(s), "layout": places.setdefault(s.layout, len(places))} for s in sources]
+        return {"layouts": [vars(layout) for layout in places], "files": files}
+
+    @classmethod
+    def unpack_all(cls, packed: dict[str, Any]) -> list[Self]:
+        layouts = [
+            Layout(
+                **given | {"names": tuple(given["names"]), "notation": Notation(*given["notation"])}
+            )
+            for given in packed["layouts"]
+        ]
+        return [
+            cls(**file | {"layout": layouts[file["layout"]], "groups": tuple(file["groups"])})
+            for file in packed["files"]
+        ]
+
+
+class Place(NamedTuple):
+    """`line` lines after byte `offset` of a file. Lines before it are counted only to report it."""
+
+    uri: str
+    offset: int = 0
+    line: int = 0
+    unit: str = "line"
+
+    def after(self, lines: SupportsInt) -> "Place":
+        return self._replace(line=self.line + int(lines))
+
+
+class Chunk(NamedTuple):
+    """Whole lines of UTF-8, each ending in \\n. It has `parts` if it was joined from others."""
+
+    layout: Layout
+    data: bytes
+    place: Place
+    parts: tuple["Chunk", ...] = ()

@@ -1,0 +1,25 @@
+"""Parsed cells that have not yet been checked against a model."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from mr_elm.tables.faults import BadRows
+from mr_elm.tables.source import Layout, Place
+
+Columns = dict[str, bool]  # the columns to read, and whether each is wanted only as a number
+
+
+@dataclass
+class Table:
+    """A column is text, or already numbers where the parser could tell."""
+
+    layout: Layout
+    frame: pl.DataFrame
+    start: Place
+    lines: np.ndarray | None = None  # each row's lines after `start`, unless they are 0, 1, 2, …
+    bad: BadRows = field(default_factory=BadRows)
+
+    def place(self, row: int) -> Place:
+        return self.start.after(row if self.lines is None else self.lines[row])
