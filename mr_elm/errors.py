@@ -19,3 +19,21 @@ class StorageError(MrElmError):
 
 class NotFoundError(StorageError):
     """There is no such file."""
+
+
+class DamagedError(MrElmError):
+    """A file of a model is missing, or is not as it was written."""
+
+    def __init__(self, uri: str, fault: str) -> None:
+        super().__init__(uri, fault)
+
+    def __str__(self) -> str:
+        uri, fault = self.args
+        return (
+            f"The model is damaged: {uri} {fault}. Restore that file from a copy, or go back to "
+            "an earlier version with rollback."
+        )
+
+
+class WrongDeltaError(MrElmError, ValueError):
+    """A delta cannot be applied to the rows that the model holds."""

@@ -9,6 +9,7 @@ from mr_elm.elm.hashing import fingerprints
 from mr_elm.elm.rows import Labels, Rows
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums, upper
+from mr_elm.elm.tally import Counts
 
 CARRY_EVERY = 512  # blocks, each of which adds at most 2⁵³ to an int64 digit
 
@@ -21,10 +22,10 @@ def block_rows(spec: Spec) -> int:
 class Accumulator:
     """Sums over the rows added with sign +1, less those added with sign −1.
 
-    `record` is given each block's fingerprints and sign, for the ledger.
+    `record` is given each block's fingerprints, for the ledger.
     """
 
-    def __init__(self, spec: Spec, record: Callable[[np.ndarray, int], None] | None = None) -> None:
+    def __init__(self, spec: Spec, record: Callable[[Counts], None] | None = None) -> None:
         self.spec = spec
         self.clipped = 0  # cells of added rows that lay beyond the encoding's range
         self._record = record
@@ -69,7 +70,7 @@ class Accumulator:
         prints = fingerprints(inputs.grid, rows)
         sums.check += sign * int(prints.sum())
         if self._record:
-            self._record(prints, sign)
+            self._record(Counts.each(prints, sign))
         self.clipped += inputs.clipped if sign > 0 else 0
         self._blocks += 1
         if self._blocks % CARRY_EVERY == 0:

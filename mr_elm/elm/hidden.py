@@ -76,7 +76,7 @@ class Layer:
             yield h
 
     def _augment(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
-        """The inputs on this precision's grid, then ‖x‖² if it is needed, then 1; and their slots."""
+        """The inputs on this precision's grid, then ‖x‖² if needed, then 1; and their slots."""
         grid, radial = COARSE if self.narrow else GRID, "rbf" in self.kinds
         listed, norm = len(inputs.slots), self.weights.shape[2] - 1
         shape = (listed + radial + 1, inputs.grid.shape[1])

@@ -54,9 +54,7 @@ class Sums:
     def normalise(self) -> Self:
         """Carry, and drop what is zero, so that equal sums have equal bytes."""
         for digits in (self.u, *self.v.values()):
-            if len(digits) == 2:
-                digits[1] += digits[0] >> LOW_BITS
-                digits[0] &= 2**LOW_BITS - 1
+            carry(digits)
         self.v = {key: self.v[key] for key in sorted(self.v) if self.v[key].any()}
         self.squares = {j: square for j, square in sorted(self.squares.items()) if square}
         self.check %= 2**64
@@ -116,6 +114,14 @@ class Sums:
 def upper(side: int) -> np.ndarray:
     """The mask that takes a square matrix to the cells of `Sums.u`."""
     return np.arange(side)[:, None] <= np.arange(side)
+
+
+def carry(digits: np.ndarray) -> np.ndarray:
+    """Bring the low digits into [0, 2^LOW_BITS), in place."""
+    if len(digits) == 2:
+        digits[1] += digits[0] >> LOW_BITS
+        digits[0] &= 2**LOW_BITS - 1
+    return digits
 
 
 def to_integers(digits: np.ndarray) -> np.ndarray:

@@ -46,7 +46,8 @@ def real_columns(
     targets: np.ndarray, bits: int, dtype: type
 ) -> tuple[list[str], np.ndarray, list[int]]:
     """The keys and limbs of (targets, n) values, and each target's Σt² · 2^(2·POINT)."""
-    keys, columns, squares = [], [], []
+    keys, squares = [], []
+    columns: list[np.ndarray] = []
     for j, values in enumerate(targets):
         digits = limbs(values, bits)
         block = np.array(list(digits.values())).reshape(len(digits), len(values))

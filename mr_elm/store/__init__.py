@@ -1,0 +1,1 @@
+"""Stored models: versions, receipts and the ledger. docs/format.md is the specification."""

@@ -1,0 +1,154 @@
+"""Write new versions: the first one, and each one that adds a delta to the stored sums."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from mr_elm.elm.options import Ridge
+from mr_elm.elm.solve import solve
+from mr_elm.elm.spec import Spec
+from mr_elm.elm.sums import Sums
+from mr_elm.elm.tally import Tally
+from mr_elm.elm.targets import check_class_count
+from mr_elm.errors import MrElmError, WrongDeltaError
+from mr_elm.store import ledger, receipts
+from mr_elm.store.folder import Draft, Folder, LostRaceError
+from mr_elm.store.manifest import Manifest
+from mr_elm.store.receipts import Receipt
+
+
+@dataclass
+class Delta:
+    """What a job found. For a new model it is all the rows."""
+
+    sums: Sums
+    prints: Tally | None
+    changes: dict[str, int] = field(default_factory=dict)
+    id: str | None = None
+    token: str = ""
+    whole: bool = False  # it is a whole table, to be made a model and never added to one
+
+    @property
+    def content(self) -> str:
+        return receipts.content_hash(self.sums.check, self.sums.rows)
+
+
+class Applied(NamedTuple):
+    manifest: Manifest
+    repeat: Receipt | None = None  # the earlier delta that this one repeats
+    changed: bool = True
+
+
+def refuse_existing(folder: Folder) -> None:
+    if folder.latest():
+        raise MrElmError(
+            f"There is already a model at {folder.uri}, and it is never overwritten. "
+            "Change it with update, or name another place."
+        )
+
+
+def create(folder: Folder, spec: Spec, delta: Delta, ridge: Ridge, nodes: int) -> Manifest:
+    refuse_existing(folder)
+    with Draft(folder, 1) as draft:
+        receipt = Receipt(1, delta.id, delta.token, delta.content, delta.sums.rows, 0)
+        manifest = Manifest(
+            action="train",
+            id=delta.id,
+            changes=delta.changes,
+            ridge_setting=ridge,
+            nodes=nodes,
+            files={
+                "spec": draft.write("spec", spec.pack()),
+                "receipts": draft.write("receipts", receipts.pack([receipt])),
+            },
+            ledger=None if delta.prints is None else ledger.merge(draft, [], delta.prints),
+        )
+        try:
+            return draft.commit(with_sums(draft, manifest, spec, delta.sums))
+        except LostRaceError:
+            refuse_existing(folder)
+            raise
+
+
+def with_sums(draft: Draft, manifest: Manifest, spec: Spec, sums: Sums) -> Manifest:
+    """The manifest with these sums and their solution."""
+    check_class_count(len(sums.class_counts))
+    manifest = replace(
+        manifest,
+        rows=sums.rows,
+        digest=sums.digest(spec),
+        classes=sums.class_counts,
+        files=manifest.files | {"sums": draft.write("sums", sums.pack())},
+    )
+    return with_solution(draft, manifest, spec, sums)
+
+
+def with_solution(draft: Draft, manifest: Manifest, spec: Spec, sums: Sums) -> Manifest:
+    files = {kind: file for kind, file in manifest.files.items() if kind != "solution"}
+    if not sums.rows:
+        return replace(manifest, files=files, ridge=None, error=None)
+    solution = solve(spec, sums, manifest.ridge_setting, manifest.nodes)
+    files["solution"] = draft.write("solution", solution.pack())
+    return replace(manifest, files=files, ridge=solution.ridge, error=solution.error)
+
+
+def apply(
+    folder: Folder, spec: Spec, delta: Delta, explain: Callable[[ledger.Audit], str]
+) -> Applied:
+    """Add the delta to the latest version. A writer that loses a race checks and adds again.
+
+    `explain` words the refusal when the delta removes rows that the model does not hold.
+    """
+    return folder.at_latest(lambda latest: _apply(folder, latest, spec, delta, explain))
+
+
+def _apply(
+    folder: Folder, latest: int, spec: Spec, delta: Delta, explain: Callable[[ledger.Audit], str]
+) -> Applied:
+    head = folder.manifest(latest)
+    _check_fit(folder, head, spec, delta)
+    past = receipts.unpack(folder.read(head.files["receipts"]))
+    if repeat := receipts.by_name(past, delta.id, delta.token, delta.content):
+        return Applied(head, repeat, changed=False)
+    if delta.whole:
+        refuse_existing(folder)
+    if not (delta.sums.check or delta.sums.u.any()):
+        return Applied(head, changed=False)
+    audit = None if head.ledger is None else ledger.audit(folder, head.ledger, delta.prints or ())
+    inverse = receipts.content_hash(-delta.sums.check, -delta.sums.rows)
+    if delta.id is None and (repeat := receipts.in_effect(past, delta.content, inverse, audit)):
+        return Applied(head, repeat, changed=False)
+    if audit and audit.unknown:
+        raise WrongDeltaError(explain(audit))
+    sums = Sums.unpack(folder.read(head.files["sums"]))
+    sums += delta.sums
+    if not sums.is_possible():
+        raise WrongDeltaError(
+            "The delta removes rows that the model does not hold: no set of rows has the sums that "
+            "would be left. Expire and correct rows exactly as they were learned."
+        )
+    held = (
+        (audit.adding_held + audit.adding, audit.removing_held - audit.removing)
+        if audit
+        else (0, 0)
+    )
+    past.append(Receipt(latest + 1, delta.id, delta.token, delta.content, *held))
+    with Draft(folder, latest + 1) as draft:
+        files = head.files | {"receipts": draft.write("receipts", receipts.pack(past))}
+        manifest = replace(head, action="update", id=delta.id, changes=delta.changes, files=files)
+        if head.ledger is not None and delta.prints is not None:
+            manifest = replace(manifest, ledger=ledger.append(draft, head.ledger, delta.prints))
+        return Applied(draft.commit(with_sums(draft, manifest, spec, sums)))
+
+
+def _check_fit(folder: Folder, head: Manifest, spec: Spec, delta: Delta) -> None:
+    if Spec.unpack(folder.read(head.files["spec"])).digest != spec.digest:
+        raise WrongDeltaError(
+            f"These sums were made for another spec than that of {folder.uri}. "
+            "Run the job again for this model."
+        )
+    if head.ledger is not None and delta.prints is None:
+        raise WrongDeltaError(
+            f"These sums come without fingerprints, and {folder.uri} keeps a ledger. "
+            "Run the job again for this model."
+        )

@@ -1,0 +1,104 @@
+"""Look after a model's versions: list, check, roll back and prune them."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from mr_elm import storage
+from mr_elm.elm.sums import Sums
+from mr_elm.errors import DamagedError, UsageError
+from mr_elm.store import ledger
+from mr_elm.store.folder import Draft, Folder
+from mr_elm.store.manifest import Manifest
+
+QUICK_BYTES = 2**26
+
+_OBJECT = re.compile(r"(objects/(\d{8,}))/[^/]+$")
+
+
+def history(folder: Folder) -> list[Manifest]:
+    """The versions that are kept, oldest first."""
+
+    def read(latest: int) -> list[Manifest]:
+        return [folder.manifest(v) for v in range(folder.manifest(latest).oldest, latest + 1)]
+
+    return folder.at_latest(read)
+
+
+def check(folder: Folder, manifest: Manifest, whole_ledger: bool = True) -> None:
+    """Read every file of a version against its checksum; of a large ledger, perhaps only sizes."""
+    contents = {kind: folder.read(file) for kind, file in manifest.files.items()}
+    if not whole_ledger and sum(segment.size for segment in manifest.segments) > QUICK_BYTES:
+        for segment in manifest.segments:
+            folder.read_range(folder.path(segment.name), segment.size - 1, 1)
+    elif manifest.ledger is not None:
+        total = sum(batch.check for batch in ledger.contents(folder, manifest.ledger)) % 2**64
+        if total != Sums.unpack(contents["sums"]).check:
+            raise DamagedError(folder.manifest_path(manifest.version), "has another's ledger")
+
+
+def rollback(folder: Folder, version: int) -> Manifest:
+    """Commit a version equal to an old one. Its receipts return, so later ids are free again."""
+
+    def attempt(latest: int) -> Manifest:
+        old = folder.kept(version, latest)
+        check(folder, old)
+        oldest = old.oldest
+        with suppress(DamagedError):
+            oldest = folder.manifest(latest).oldest
+        action = f"rollback to {version}"
+        with Draft(folder, latest + 1) as draft:
+            return draft.commit(replace(old, action=action, id=None, changes={}, oldest=oldest))
+
+    return folder.at_latest(attempt)
+
+
+def prune(folder: Folder, keep: int = 1) -> tuple[Manifest, int]:
+    """Keep the last `keep` states. Gives the latest version, and the bytes freed.
+
+    It commits before it deletes. Any running writer then loses its race and starts again from
+    the new version, so no file that it wrote or read before can be needed.
+    """
+    if keep < 1:
+        raise UsageError("keep must be 1 or more")
+
+    def attempt(latest: int) -> list[Manifest]:
+        head = folder.manifest(latest)
+        first = max(latest - keep + 1, head.oldest)
+        kept = [folder.manifest(version) for version in range(first, latest)] + [head]
+        compact = len(head.ledger or []) <= 1
+        if first == head.oldest and compact and not _unused(folder, kept, latest + 1):
+            return kept
+        check(folder, head)  # older versions may be the only way back from a damaged one
+        with Draft(folder, latest + 1) as draft:
+            runs = head.ledger if compact else ledger.merge(draft, head.ledger or [])
+            oldest = first if keep > 1 else latest + 1
+            new = replace(head, action="prune", id=None, changes={}, oldest=oldest, ledger=runs)
+            return [*(kept if keep > 1 else []), draft.commit(new)]
+
+    kept = folder.at_latest(attempt)
+    return kept[-1], _sweep(folder, kept)
+
+
+def _unused(folder: Folder, kept: list[Manifest], last: int) -> list[storage.Entry]:
+    """Data files for versions up to `last` that no kept version names."""
+    used = set().union(*(manifest.names for manifest in kept))
+    found = ((entry, _OBJECT.search(entry.uri)) for entry in storage.walk(folder.path("objects")))
+    return [entry for entry, m in found if m and int(m[2]) <= last and m[0] not in used]
+
+
+def _sweep(folder: Folder, kept: list[Manifest]) -> int:
+    head, freed = kept[-1], 0
+    for entry in storage.walk(folder.path("versions")):
+        number, _, ending = entry.uri.rpartition("/")[2].partition(".")
+        if ending == "json" and number.isdecimal() and int(number) < head.oldest and entry.size:
+            # Emptied, not deleted: a slow writer must never find an old number free.
+            with storage.writer(entry.uri):
+                freed += entry.size
+    unused = _unused(folder, kept, head.version)
+    for entry in unused:
+        storage.delete(entry.uri)
+    used = {name.rpartition("/")[0] for manifest in kept for name in manifest.names}
+    for name in {m[1] for entry in unused if (m := _OBJECT.search(entry.uri))} - used:
+        storage.delete_tree(folder.path(name))
+    return freed + sum(entry.size for entry in unused)
