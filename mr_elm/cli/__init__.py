@@ -1,0 +1,44 @@
+"""The `mr-elm` command. Results go to standard output, and notices to standard error."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from mr_elm.cli.arguments import parse
+from mr_elm.errors import MrElmError, UsageError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit codes: 0 done; 1 refused or failed, with the model unchanged; 2 wrong usage."""
+    command, options = parse(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    handler, log = logging.StreamHandler(), logging.getLogger("mr_elm")
+    log.addHandler(handler)
+    logging.getLogger("mrjob").addHandler(logging.NullHandler())
+    log.setLevel(logging.WARNING if options.pop("quiet") else logging.INFO)
+    if argv is None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files go
+    try:
+        from mr_elm.cli import commands
+
+        code: int = getattr(commands, command)(**options)
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (MrElmError, OSError) as error:
+        print(f"mr-elm: error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except MemoryError:
+        print("mr-elm: error: out of memory. Use fewer nodes or --threads.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("mr-elm: interrupted", file=sys.stderr)
+        return 130
+    finally:
+        log.removeHandler(handler)

@@ -1,0 +1,87 @@
+"""Results as plain text for a terminal."""
+
+import re
+import unicodedata
+from typing import Any
+
+from mr_elm import views
+from mr_elm.views import Grid, cell
+
+_FIGURE = re.compile(r"-|-?[\d,.]+(e[-+]\d+)?|inf")
+
+
+def _width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in text
+    )
+
+
+def table(rows: Grid, header: bool = True) -> str:
+    """Columns of figures are set right, and others left."""
+    columns = []
+    for column in zip(*rows, strict=True):
+        width = max(map(_width, column))
+        right = header and all(_FIGURE.fullmatch(text) for text in column[1:])
+        padding = (" " * (width - _width(text)) for text in column)
+        columns.append([p + t if right else t + p for t, p in zip(column, padding, strict=True)])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def info(result: dict[str, Any]) -> str:
+    return table(views.model_facts(result), header=False)
+
+
+def change(result: dict[str, Any]) -> str:
+    words = {
+        "insert": "inserted",
+        "expire": "expired",
+        "correct": "corrected",
+        "skipped": "skipped",
+    }
+    done = ", ".join(f"{n:,} {words[kind]}" for kind, n in result["changes"].items() if n)
+    classes = f", {len(result['classes']):,} classes" * bool(result["classes"])
+    rows = f"{result['rows']:,} rows" + f" ({done})" * bool(done)
+    return (
+        f"version {result['version']}: {rows}{classes}, "
+        f"training error {cell(result['training_error'])}\ndigest {result['digest']}"
+    )
+
+
+def history(result: dict[str, Any]) -> str:
+    return table(views.history(result["versions"]))
+
+
+def measures(result: dict[str, Any]) -> str:
+    parts = [table(views.headline(result), header=False)]
+    if len(result.get("per_target", ())) != 1:
+        parts.append(table(views.breakdown(result)))
+    if "confusion" in result:
+        parts.append(table(views.confusion(result)))
+    return "\n\n".join(parts)
+
+
+def comparison(result: dict[str, Any]) -> str:
+    if result["equal"]:
+        return f"equal: version {result['version']} has the sums of these {result['rows']:,} rows"
+    return (
+        f"different: version {result['version']} does not have the sums of these rows\n"
+        f"model  {result['model_rows']:,} rows, digest {result['model_digest']}\n"
+        f"data   {result['rows']:,} rows, digest {result['digest']}"
+    )
+
+
+def curve(result: dict[str, Any]) -> str:
+    rows: list[list[Any]] = [["nodes", "ridge", "GCV error", ""]]
+    for point in result["curve"]:
+        bar = "#" * round(40 * min(point["error"], 1))
+        rows.append([*point.values(), bar + " <- chosen" * (point["hidden"] == result["hidden"])])
+    choice = f"{result['hidden']:,} nodes, ridge {cell(result['ridge'])}"
+    return f"{table(views.grid(rows))}\n\nversion {result['version']}: {choice}"
+
+
+def pruned(result: dict[str, Any]) -> str:
+    return (
+        f"freed {result['freed_bytes']:,} bytes; "
+        f"versions {result['oldest']} to {result['version']} are kept"
+    )

@@ -1,0 +1,189 @@
+"""Run a job, add its sums to the stored U and V, and solve β.
+
+Each function takes the options of its command as keywords: those of `Reading` and `Running`,
+and for `train` also those of `Network`.
+"""
+
+import logging
+from dataclasses import fields, replace
+from typing import Any
+
+from mr_elm import prepare, refusal, settings
+from mr_elm.elm.options import Network, Ridge, check_ridge
+from mr_elm.errors import DataError, UsageError, WrongDeltaError
+from mr_elm.jobs.job import Job
+from mr_elm.jobs.protocol import check_tile
+from mr_elm.jobs.summing import Totals
+from mr_elm.jobs.work import Census
+from mr_elm.model import URI, Model, load_spec
+from mr_elm.runners import dispatch
+from mr_elm.runners.options import Running
+from mr_elm.settings import Names
+from mr_elm.store import commits, receipts, versions
+from mr_elm.store.folder import Folder
+from mr_elm.tables.discover import Data
+from mr_elm.tables.infer import Roles
+
+log = logging.getLogger("mr_elm")
+
+
+def train(data: Data, model: URI, **options: Any) -> Model:
+    """Make a new model from all the rows of `data`. An existing model is never overwritten."""
+    job, running = training(data, model, **options)
+    return _commit(Folder(model), job, dispatch.totals(job, running))
+
+
+def update(model: URI, **options: Any) -> Model:
+    """Apply the files `insert`, `expire`, `correct` and `changes` as one delta, named `id`."""
+    job, running = updating(model, **options)
+    return _commit(Folder(model), job, dispatch.totals(job, running))
+
+
+def training(
+    data: Data,
+    model: URI,
+    *,
+    target: Names | None = None,
+    task: str | None = None,
+    ignore: Names | None = None,
+    numeric: Names | None = None,
+    categorical: Names | None = None,
+    ridge: Ridge | None = None,
+    like: URI | None = None,
+    ledger: bool = True,
+    **options: Any,
+) -> tuple[Job, Running]:
+    """The job that `train` runs."""
+    target, ignore, numeric, categorical = map(
+        settings.names, (target, ignore, numeric, categorical)
+    )
+    roles = Roles(target, task, ignore, numeric, categorical)
+    shaped = any(options.get(item.name) is not None for item in fields(Network))
+    if like is not None and (shaped or any(vars(roles).values())):
+        raise UsageError(
+            "--like takes the columns and the network from that model. Give no others."
+        )
+    network, ridge = settings.take(Network, options), None if ridge is None else check_ridge(ridge)
+    reading, running = settings.reading_and_running(options)
+    commits.refuse_existing(Folder(model))
+    if like is None:
+        job = prepare.train_job(data, reading, roles, network)
+    else:
+        job = prepare.like_job(load_spec(like), data, reading)
+    job = replace(job, ridge=job.ridge if ridge is None else ridge, ledger=ledger, new=True)
+    return _tiled(job, running), running
+
+
+def updating(
+    model: URI,
+    *,
+    insert: Data = (),
+    expire: Data = (),
+    correct: Data = (),
+    changes: Data = (),
+    id: str | None = None,
+    **options: Any,
+) -> tuple[Job, Running]:
+    """The job that `update` runs."""
+    data = {"insert": insert, "expire": expire, "correct": correct, "changes": changes}
+    if not any(data.values()):
+        raise UsageError("Give a delta: --insert, --expire, --correct or --changes.")
+    if id is not None and not 0 < len(id := str(id)) <= 200:
+        raise UsageError("An id has 1 to 200 characters.")
+    reading, running = settings.reading_and_running(options)
+    job = prepare.update_job(load_spec(model), data, reading)
+    return _tiled(replace(job, id=id), running), running
+
+
+def _tiled(job: Job, running: Running) -> Job:
+    return job if running.tile is None else replace(job, tile=check_tile(running.tile))
+
+
+def merge(output: URI, model: URI) -> Model:
+    """Commit the output of a job that was run from a plan, or by itself."""
+    from mr_elm.jobs.collect import Output
+
+    folder, found = Folder(model), Output(output)
+    header, spec = found.describe()
+    exists = bool(folder.latest())
+    if exists or header["kind"] != "train":
+        spec = load_spec(model).spec
+    if spec is None or header["kind"] not in ("train", "update"):
+        raise found.incomplete("it holds no whole spec")
+    if spec.digest != header["spec"]:
+        raise WrongDeltaError(
+            f"{found.uri} was made for another spec than that of {folder.uri}. Merge it into the "
+            "model that it was planned for."
+        )
+    known = {item.name for item in fields(Job)} - {"spec"}
+    job = Job(spec=spec, sources=[], **{key: header[key] for key in known & header.keys()})
+    return _commit(folder, job, found.totals(spec, job.ledger), create=not exists)
+
+
+def verify(data: Data, model: URI, *, version: int | None = None, **options: Any) -> bool:
+    """Whether the sums of `data` equal the model's. Every file of the model is checked too."""
+    return comparison(data, model, version=version, **options)["equal"]
+
+
+def comparison(
+    data: Data, model: URI, *, version: int | None = None, **options: Any
+) -> dict[str, Any]:
+    """What `verify` finds."""
+    reading, running = settings.reading_and_running(options)
+    stored = load_spec(model, version)
+    versions.check(stored.folder, stored.manifest)
+    job = _tiled(replace(prepare.like_job(stored, data, reading), ledger=False), running)
+    sums, _, census = dispatch.totals(job, running)
+    review(census, job.max_bad_rows)
+    digest = sums.digest(job.spec)
+    found = {"equal": digest == stored.digest, "rows": sums.rows, "digest": digest}
+    return found | {
+        "version": stored.version,
+        "model_rows": stored.rows,
+        "model_digest": stored.digest,
+    }
+
+
+def review(census: Census, max_bad_rows: int) -> None:
+    """Each task knows only its own bad rows, so the limit is held against their total here."""
+    census.bad.check(max_bad_rows)
+    if count := census.bad.count:
+        log.warning(
+            "\n  ".join([f"Skipped {count:,} bad row{'s' * (count > 1)}:", *census.bad.lines()])
+        )
+    if clipped := census.counts["clipped"]:
+        log.warning(
+            f"Clipped {clipped:,} cell{'s' * (clipped > 1)} far outside the sample's range."
+        )
+
+
+def _commit(folder: Folder, job: Job, totals: Totals, create: bool | None = None) -> Model:
+    review(totals.census, job.max_bad_rows)
+    counts = totals.census.counts
+    if counts["marked old"] != counts["marked new"]:
+        raise WrongDeltaError(
+            f"The feed has {counts['marked new']:,} rows after an update, but "
+            f"{counts['marked old']:,} before one. The model must subtract each old row, so "
+            "export the feed with both images."
+        )
+    changes = {"insert": counts["insert"], "expire": counts["expire"], "correct": counts["new"]}
+    changes["skipped"] = totals.census.bad.count
+    delta = commits.Delta(totals.sums, totals.prints, changes, job.id, job.token, job.new)
+    if job.new if create is None else create:
+        if not totals.sums.rows:
+            raise DataError("There are no rows to train on.")
+        nodes = job.nodes or job.spec.layer.size
+        return Model(
+            folder, commits.create(folder, job.spec, delta, job.ridge, nodes), job.spec, True
+        )
+    applied = commits.apply(
+        folder, job.spec, delta, lambda audit: refusal.explain(audit, job.spec, job.sources)
+    )
+    if repeat := applied.repeat:
+        log.warning(
+            f"Nothing changed: this delta was already applied, in version {repeat.version}. "
+            + receipts.AGAIN
+        )
+    elif not applied.changed:
+        log.warning("Nothing changed: the delta has no net effect.")
+    return Model(folder, applied.manifest, job.spec, applied.changed)

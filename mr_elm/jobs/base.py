@@ -1,0 +1,93 @@
+"""What the MRJob classes share: their settings, their input, counters and errors."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from functools import cached_property
+from pathlib import Path
+
+from mrjob.compat import jobconf_from_env
+from mrjob.job import MRJob
+
+from mr_elm.errors import MrElmError
+from mr_elm.jobs import emit, inputs
+from mr_elm.jobs.job import Job
+from mr_elm.jobs.protocol import SEAL_PRIME, Record, RecordProtocol, seal
+from mr_elm.jobs.work import Worker
+from mr_elm.tables.splits import Piece
+
+ERROR_MARK = "mr-elm: error: "
+COUNTERS = {
+    "read": "rows read",
+    "insert": "rows inserted",
+    "expire": "rows expired",
+    "new": "rows corrected",
+    "predict": "rows predicted",
+}
+
+
+class MRBase(MRJob):
+    """A mapper is given pieces of some thousands of rows, since a line at a time is slow."""
+
+    INTERNAL_PROTOCOL = OUTPUT_PROTOCOL = RecordProtocol
+    worker: Worker
+
+    def configure_args(self) -> None:
+        super().configure_args()
+        self.add_file_arg("--job", help="the settings file of a job that mr-elm has prepared")
+
+    @cached_property
+    def job(self) -> Job:
+        return Job.unpack(Path(self.options.job).read_bytes())
+
+    @property
+    def partition(self) -> int:
+        return int(jobconf_from_env("mapreduce.task.partition", 0))
+
+    def pieces(self) -> Iterator[Piece]:
+        uri, start, length = (
+            jobconf_from_env(f"mapreduce.map.input.{name}") for name in ("file", "start", "length")
+        )
+        streamed = inputs.Streamed(uri, int(start or 0), int(length or 0)) if uri else None
+        for path in self.options.args or ["-"]:
+            with nullcontext(self.stdin) if path == "-" else open(path, "rb") as stream:
+                yield from inputs.task_pieces(self.worker, stream, streamed)
+
+    def run_mapper(self, step_num: int = 0) -> None:
+        self.write(self.map_pairs(self._counted(), step_num))
+
+    def write(self, records: Iterable[Record]) -> None:
+        """The mapper's records, those that every job has, and a seal over all of them."""
+        total, protocol = 0, RecordProtocol()
+        for key, value in self._with_closing(records):
+            total += seal(key, value)
+            self.stdout.write(protocol.write(key, value) + b"\n")
+        self.stdout.write(protocol.write("seal", total % SEAL_PRIME) + b"\n")
+
+    def _with_closing(self, records: Iterable[Record]) -> Iterator[Record]:
+        yield from records
+        yield from emit.census_records(self.worker.census)
+        reducers = int(jobconf_from_env("mapreduce.job.reduces", 0))
+        with_spec = self.job.kind == "train" and self.partition == 0
+        yield from emit.job_records(self.job, reducers, with_spec)
+
+    def _counted(self) -> Iterator[tuple[None, Piece]]:
+        """Hadoop kills a task that is silent for long, so each piece is reported."""
+        reported: Counter[str] = Counter()
+        for piece in self.pieces():
+            yield None, piece
+            census = self.worker.census
+            now = Counter({label: census.counts[name] for name, label in COUNTERS.items()})
+            now["bad rows skipped"] = census.bad.count
+            for label, amount in (now - reported).items():
+                self.increment_counter("mr-elm", label, amount)
+            self.set_status(f"{now['rows read']:,} rows read")
+            reported = now
+
+    @classmethod
+    def run(cls) -> None:
+        try:
+            super().run()
+        except MrElmError as error:
+            sys.exit(f"{ERROR_MARK}{error}")

@@ -1,0 +1,74 @@
+"""Let the training and delta jobs run by themselves, without a job file from the driver."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from mrjob.compat import jobconf_from_env
+
+from mr_elm.errors import UsageError
+from mr_elm.jobs import inputs
+from mr_elm.jobs.base import MRBase
+from mr_elm.jobs.job import Job
+from mr_elm.jobs.protocol import check_tile
+from mr_elm.tables.splits import Piece, splits
+
+
+class MRStandalone(MRBase):
+    def configure_args(self) -> None:
+        super().configure_args()
+        self.arg_parser.add_argument("--model", help="the model whose frozen spec is used")
+        self.arg_parser.add_argument(
+            "--tile", type=int, default=1, help="rows and columns in a record (default: 1)"
+        )
+        self.configure_standalone_args()
+
+    def configure_standalone_args(self) -> None:
+        self.arg_parser.add_argument("--target", action="append", default=[], help="as in train")
+        self.arg_parser.add_argument("--hidden", type=int, default=20, help="without --model")
+
+    def prepare(self) -> Job:
+        """The job that the command line describes. Without --model it freezes a new spec."""
+        from mr_elm import prepare
+        from mr_elm.elm.options import Network
+        from mr_elm.model import load_spec
+        from mr_elm.tables.infer import Roles
+        from mr_elm.tables.source import Reading
+
+        data = [self._spooled if path == "-" else path for path in self.options.args or ["-"]]
+        if self.options.model:
+            return prepare.like_job(load_spec(self.options.model), data, Reading())
+        network = Network(hidden=self.options.hidden)
+        return prepare.train_job(data, Reading(), Roles(self.options.target), network)
+
+    @cached_property
+    def _spooled(self) -> str:
+        """Standard input as a file, since a table is looked at before it is read."""
+        self._scratch = tempfile.TemporaryDirectory(prefix="mr-elm-")
+        with open(path := Path(self._scratch.name, "stdin"), "wb") as file:
+            shutil.copyfileobj(self.stdin, file, 2**22)
+        return str(path)
+
+    @cached_property
+    def job(self) -> Job:
+        if self.options.job:
+            return super().job
+        if jobconf_from_env("mapreduce.map.input.start", "0") != "0":
+            raise UsageError("A split has no header. Prepare a job for Hadoop with --plan.")
+        job = replace(self.prepare(), tile=check_tile(self.options.tile))
+        return replace(job, token="") if self.options.run_mapper else job
+
+    def pieces(self) -> Iterator[Piece]:
+        if self.options.job:
+            return super().pieces()
+        return inputs.listed(self.worker, list(splits(self.job.sources)))
+
+    def run_job(self) -> None:
+        if self.options.job:
+            return super().run_job()
+        from mr_elm.runners.through_mrjob import run_alone
+
+        return run_alone(self)

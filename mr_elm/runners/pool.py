@@ -1,0 +1,134 @@
+"""Threads that share out work. NumPy, polars and the kernels release the GIL while they compute."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+from mr_elm.elm.spec import Spec
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def thread_count(spec: Spec, asked: int | None = None) -> int:
+    """One for each core, unless their sums would fill more than half of the memory."""
+    if asked:
+        return asked
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    layer = spec.layer
+    each = (layer.members + 2) * layer.size**2 * (4 if layer.narrow else 8) + 2**26
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return max(min(cores or 1, memory // 2 // each), 1)
+
+
+class _Blas:
+    """Holds BLAS to one thread while any pool runs, since each worker has a core of its own."""
+
+    def __init__(self) -> None:
+        self._lock, self._pools = threading.Lock(), 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._pools:
+                self._limit = _controller().limit(limits=1, user_api="blas")
+            self._pools += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._pools -= 1
+            if not self._pools:
+                self._limit.restore_original_limits()
+
+
+@cache
+def _controller() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+_BLAS = _Blas()
+
+
+@contextmanager
+def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    with _BLAS:
+        pool = ThreadPoolExecutor(threads)
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+class _Shared(Generic[T]):
+    """Gives each thread a stream of its own while there are any, then lets it help with others."""
+
+    def __init__(self, streams: Iterable[Iterable[T]]) -> None:
+        self._streams, self._lock = iter(streams), threading.Lock()
+        self._open: deque[tuple[threading.Lock, Iterator[T]]] = deque()
+        self.stopped = False
+
+    def __iter__(self) -> Iterator[T]:
+        while not self.stopped and (taken := self._take()):
+            lock, items = taken
+            while not self.stopped:
+                with lock:
+                    item = next(items, None)
+                if item is None:
+                    break
+                yield item
+            with self._lock:
+                if taken in self._open:
+                    self._open.remove(taken)
+
+    def _take(self) -> "tuple[threading.Lock, Iterator[T]] | None":
+        with self._lock:
+            stream = next(self._streams, None)
+            if stream is None:
+                self._open.rotate(-1)
+            else:
+                self._open.append((threading.Lock(), iter(stream)))
+            return self._open[-1] if self._open else None
+
+
+def share(
+    streams: Iterable[Iterable[T]], work: Callable[[Iterable[T]], R], threads: int
+) -> Sequence[R]:
+    """Call `work` once in each thread. Together the calls see every item of every stream once."""
+    shared = _Shared(streams)
+    if threads == 1:
+        return [work(shared)]
+
+    def guarded() -> R:
+        try:
+            return work(shared)
+        except BaseException:
+            shared.stopped = True
+            raise
+
+    with _pool(threads) as pool:
+        try:
+            return [future.result() for future in [pool.submit(guarded) for _ in range(threads)]]
+        finally:
+            shared.stopped = True
+
+
+def in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """Like `map`, on several threads, with only a few items in hand at a time."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    with _pool(threads) as pool:
+        waiting: deque[Future[R]] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()

@@ -1,0 +1,93 @@
+"""Results as tables of text, which the terminal and the HTML report both lay out."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+Grid = list[list[str]]
+MOST_CLASSES = 20  # a larger confusion matrix is shown as its commonest errors
+
+
+def cell(value: Any) -> str:
+    """Control characters in users' text are spelled out, so that they cannot drive a terminal."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "-"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}"
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+
+
+def grid(rows: Sequence[Sequence[Any]]) -> Grid:
+    return [[cell(value) for value in row] for row in rows]
+
+
+def few(items: Sequence[str], most: int = 8) -> str:
+    return ", ".join(items[:most]) + f", and {len(items) - most:,} more" * (len(items) > most)
+
+
+def model_facts(info: dict[str, Any]) -> Grid:
+    classes = [f"{c} ({n:,})" for c, n in zip(info["classes"], info["class_rows"], strict=True)]
+    nodes = f"{info['hidden']:,}"
+    if info["hidden"] != info["hidden_stored"]:
+        nodes += f" of {info['hidden_stored']:,}"
+    facts = {
+        "model": info["model"],
+        "version": f"{info['version']}, made {info['time']}",
+        "rows": info["rows"],
+        "task": f"{info['task']} {few(info['target'])}",
+        "classes": few(classes),
+        "numbers": few(info["numbers"]),
+        "categories": few(info["categories"]),
+        "left out": few([f"{name} ({why})" for name, why in info["left_out"].items()]),
+        "nodes": f"{nodes} ({info['nodes']}), {info['precision']} precision",
+        "members": info["members"],
+        "ridge": cell(info["ridge"]) + ", chosen by GCV" * info["ridge_auto"],
+        "training error": info["training_error"],
+        "ledger": "on" if info["ledger"] else "off: removals are not checked",
+        "digest": info["digest"],
+    }
+    return grid([fact for fact in facts.items() if fact[1] != ""])
+
+
+def history(versions: list[dict[str, Any]]) -> Grid:
+    keys = [
+        "version",
+        "time",
+        "action",
+        "id",
+        "insert",
+        "expire",
+        "correct",
+        "rows",
+        "training_error",
+    ]
+    return grid(
+        [[key.replace("_", " ") for key in keys], *([v[k] for k in keys] for v in versions)]
+    )
+
+
+def headline(result: dict[str, Any]) -> Grid:
+    names = {"rmse": "RMSE", "mae": "MAE", "r2": "R²"}
+    scalars = ((k, v) for k, v in result.items() if isinstance(v, int | float))
+    return grid([(names.get(key, key.replace("_", " ")), value) for key, value in scalars])
+
+
+def breakdown(result: dict[str, Any]) -> Grid:
+    """A line for each class, label or target."""
+    if "per_target" in result:
+        head, parts = ["target", "RMSE", "MAE", "R²"], result["per_target"]
+    else:
+        head, parts = ["class", "rows", "precision", "recall"], result["per_class"]
+    return grid([head, *([name, *part.values()] for name, part in parts.items())])
+
+
+def confusion(result: dict[str, Any]) -> Grid:
+    labels, matrix = result["labels"], result["confusion"]
+    if len(labels) <= MOST_CLASSES:
+        rows = ([label, *counts] for label, counts in zip(labels, matrix, strict=True))
+        return grid([["true \\ predicted", *labels], *rows])
+    errors = [(n, i, j) for i, row in enumerate(matrix) for j, n in enumerate(row) if n and i != j]
+    worst = sorted(errors, reverse=True)[:MOST_CLASSES]
+    return grid([["true", "predicted", "rows"], *([labels[i], labels[j], n] for n, i, j in worst)])
