@@ -84,16 +84,16 @@ class Model:
 
     def predict(self, X: Any, balanced: bool = False) -> np.ndarray:
         """Predictions for an array or a data frame. Classes are given as text."""
-        from mr_elm.arrays import predicting
+        from mr_elm.arrays.predicting import decisions
 
-        found = predicting.decisions(self.spec, self.solution, X, balanced)
+        found = decisions(self.spec, self.solution, X, balanced)
         return np.array(self.classes)[found] if self.spec.schema.task == "classify" else found
 
     def predict_proba(self, X: Any, balanced: bool = False) -> np.ndarray:
         """A column for each of `classes`, or for each label of a multi-label model."""
-        from mr_elm.arrays import predicting
+        from mr_elm.arrays.predicting import chances
 
-        return predicting.chances(self.spec, self.solution, X, balanced)
+        return chances(self.spec, self.solution, X, balanced)
 
     def __repr__(self) -> str:
         return f"<Model {self.folder.uri} version {self.version}, {self.rows:,} rows>"

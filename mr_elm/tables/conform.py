@@ -78,7 +78,7 @@ def _renamed(source: Source, schema: Schema, operation: str, keep: Sequence[str]
             layout, names=(*label, *(n for n in inputs if n not in label)), first_index=first
         )
     if layout.named:
-        names = _by_name(layout.names, [*keep, CHANGE_TYPE, *(NEW + c for c in columns), *columns])
+        names = by_name(layout.names, [*keep, CHANGE_TYPE, *(NEW + c for c in columns), *columns])
         if columns != positional(len(columns)) or not set(names).isdisjoint(columns):
             return replace(layout, names=names)
     if operation in ("changes", "correct"):
@@ -94,7 +94,7 @@ def _renamed(source: Source, schema: Schema, operation: str, keep: Sequence[str]
     )
 
 
-def _by_name(names: Sequence[str], expected: Sequence[str]) -> tuple[str, ...]:
+def by_name(names: Sequence[str], expected: Sequence[str]) -> tuple[str, ...]:
     """Exact names are taken first, so that a table may have both `a` and `A`."""
     names = [name or blank for name, blank in zip(names, positional(len(names)), strict=True)]
     exact, present = set(expected), set(names)

@@ -144,23 +144,9 @@ def infer(names: Sequence[str], sample: list[Table], roles: Roles) -> Schema:
     inputs = [name for name in names if name not in targets]
     alone = len([name for name in inputs if name not in ignored]) == 1
     kinds = {name: kinds.get(name) or kind_of(columns[name], alone) for name in inputs}
-    schema = Schema(
-        tuple(names),
-        tuple(name for name in inputs if kinds[name] == "number"),
-        tuple(name for name in inputs if kinds[name] == "category"),
-        tuple(targets),
-        task,
-        numeric_labels,
-        spellings,
-        {name: kind for name, kind in kinds.items() if kind not in ("number", "category")},
+    return Schema.of(
+        names, kinds, targets, task=task, numeric_labels=numeric_labels, spellings=spellings
     )
-    if not schema.features:
-        reasons = "".join(f" {quote(n)}: {why}." for n, why in list(schema.left_out.items())[:12])
-        raise DataError(
-            f"No column is left to learn {listing(targets)} from.{reasons} Check the --separator, "
-            "or keep a column with --numeric or --categorical."
-        )
-    return schema
 
 
 def read_columns(names: Sequence[str], sample: list[Table]) -> dict[str, Column]:
