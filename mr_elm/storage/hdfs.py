@@ -174,16 +174,26 @@ def _rename(temporary: str, uri: str, overwrite: bool) -> bool:
 
 
 def _attempt(uri: str, request: Callable[[Any], T]) -> T:
-    settings = (os.getpid(), _conf_dir(), os.environ.get("HADOOP_USER_NAME"))
+    if _first_process() != os.getpid():
+        raise StorageError(
+            f"{uri}: HDFS cannot be used in a fork of a process that has used it. "
+            "Use threads, or multiprocessing's 'spawn' start method."
+        )
     with _explained(uri):
         with _lock:
-            client = _client(split(uri)[1], *settings)
+            client = _client(split(uri)[1], _conf_dir(), os.environ.get("HADOOP_USER_NAME"))
         return remote.retried(lambda: request(client), _is_passing)
 
 
+@lru_cache
+def _first_process() -> int:
+    """The process that has the library's threads. In its forks, a request would wait for ever."""
+    return os.getpid()
+
+
 @lru_cache(maxsize=8)
-def _client(host: str, process: int, conf_dir: str, user: str | None) -> Any:
-    """One client for each name node, process and environment."""
+def _client(host: str, conf_dir: str, user: str | None) -> Any:
+    """One client for each name node and environment."""
     from hdfs_native import Client
 
     # The default of 15 attempts takes three minutes to report a wrong address.

@@ -51,6 +51,16 @@ def test_refusals_are_explained(hdfs_root, monkeypatch):
     assert len(storage.walk(hdfs_root)) == 1
 
 
+def test_a_fork_is_refused_and_does_not_hang(hdfs_root):
+    script = (
+        "import multiprocessing, sys; from mr_elm.storage import stat\n"
+        "stat(sys.argv[1]); multiprocessing.get_context('fork').Pool(1).apply(stat, sys.argv[1:])"
+    )
+    command = [sys.executable, "-c", script, hdfs_root]
+    done = subprocess.run(command, capture_output=True, timeout=60)
+    assert b"'spawn' start method" in done.stderr
+
+
 @pytest.fixture
 def conf_dir(tmp_path, monkeypatch):
     monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path))

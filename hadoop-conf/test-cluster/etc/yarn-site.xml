@@ -18,6 +18,10 @@
   <property><name>yarn.nodemanager.hostname</name><value>127.0.0.1</value></property>
   <property><name>yarn.nodemanager.localizer.address</name><value>127.0.0.1:0</value></property>
   <property><name>yarn.nodemanager.webapp.address</name><value>127.0.0.1:0</value></property>
+  <property>
+    <name>yarn.node-attribute.fs-store.root-dir</name>
+    <value>file://@RUN@/data/node-attributes</value>
+  </property>
 
   <!-- A container that outgrows its memory is killed, as on a production cluster. -->
   <property><name>yarn.nodemanager.resource.memory-mb</name><value>6144</value></property>
