@@ -21,15 +21,16 @@ class Activation(NamedTuple):
     function: Callable[[np.ndarray], np.ndarray]
     narrow_reach: float
     wide_reach: float
+    gain: float = 1.0  # the spread of the smoothest node's pre-activation: where it starts to bend
 
 
 KINDS = {
     "sigmoid": Activation(lambda p: np.tanh(p / 2) / 2, 0.5, 0.5),
-    "tanh": Activation(np.tanh, 1, 1),
-    "sine": Activation(np.sin, 1, 1),
+    "tanh": Activation(np.tanh, 1, 1, 0.5),
+    "sine": Activation(np.sin, 1, 1, 0.5),
     "hardlim": Activation(lambda p: (p >= 0) - 0.5, 0.5, 0.5),
-    "relu": Activation(lambda p: np.maximum(p, 0) - 4, 4, SPAN),
-    "linear": Activation(lambda p: p, 8, SPAN),
+    "relu": Activation(lambda p: np.maximum(p, 0) - 4, 4, SPAN, 0.35),
+    "linear": Activation(lambda p: p, 8, SPAN, 0.25),
     "rbf": Activation(lambda p: np.exp(np.minimum(p, 0)) - 0.5, 0.5, 0.5),  # p = −‖x−a‖²/b
 }
 
@@ -39,7 +40,7 @@ def tabulate(kind: str, precision: str) -> tuple[np.ndarray, float]:
 
     A narrow table holds the middle of each cell. A wide one holds the edges, for interpolation.
     """
-    function, narrow_reach, wide_reach = KINDS[kind]
+    function, narrow_reach, wide_reach, _ = KINDS[kind]
     reach, offset = (narrow_reach, 0.5) if precision == "narrow" else (wide_reach, 0.0)
     unit = reach / PEAK[precision]
     values = function((np.arange(CELLS + 1) + offset) / DENSITY - SPAN).clip(-reach, reach)

@@ -1,22 +1,58 @@
-"""Draw a random hidden layer that suits the sample, and round it to integers."""
+"""Draw a random hidden layer that suits the sample, and round it to integers.
+
+The sample only shapes the odds of the draw. Nothing is fitted to it, so its rows are as good as
+new to the solver, and GCV stays honest.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
-from mr_elm.elm.activations import tabulate
+from mr_elm.elm.activations import KINDS, tabulate
 from mr_elm.elm.hidden import COARSE, Layer
 from mr_elm.elm.options import Network
+from mr_elm.elm.rows import Labels
+
+REACH = 8  # scale units: a sample value further out shapes the layer as if it lay here
+BATCH = 256  # nodes drawn at a time, which bounds the memory
+SPREAD_ROWS = 256  # enough to measure a node's spread within about 5%
+TARGET_BINS = 6  # a real target counts by its rank, so that wild values do not matter
+MOST_TARGETS = 8  # relevance is judged on so many targets at most, which bounds the time
+BASE_ODDS = 0.04  # of a column that says nothing by itself: it may matter with others, or later
+FAN_IN_POWER = 0.75  # 1 would make the number of columns log-uniform; less leans to more
+GAIN_OCTAVES = (-0.25, 2.0)  # a node's pre-activation has a spread of 2 to such a power
+STEEP_OCTAVES = 1.5  # added to that, divided by the columns read: thresholds need steep nodes
+WIDTH_OCTAVES = (-3.0, 1.0)  # an RBF node's b, from the mean squared distance between two rows
+SMOOTH_NODES = 256  # steep and narrow nodes come in gradually, so that any prefix is a good net
+JITTER = 0.25  # in spreads: nodes must also turn between the values of a discrete column
+STRETCH = 3  # an RBF centre lies at most this many times as far out as its row, to stay in reach
+MOST_SHIFT = {False: 10, True: 20}  # additive, RBF; the first keeps narrow products in float32
+WEIGHT_BUDGET = 4096  # so does this bound on the sum of an additive node's integer weights
 
 
-def draw_layer(sample: np.ndarray, groups: np.ndarray, network: Network) -> Layer:
+def draw_layer(
+    sample: np.ndarray, groups: np.ndarray, targets: Labels | np.ndarray | None, network: Network
+) -> Layer:
     """A wide layer. `sample` is (slots, n) in scale units; `groups` gives each slot's column."""
+    sample = sample.clip(-REACH, REACH)
+    odds = _column_odds(sample, groups, targets)
+    distance = max(2 * float(sample.var(axis=1).sum()), 1.0)
     radial = np.resize([kind == "rbf" for kind in network.kinds], network.hidden)
-    members = [
-        _draw_member(np.random.default_rng([network.seed, member]), sample, groups, radial)
-        for member in range(network.members)
-    ]
-    weights, biases, shifts = (np.stack(arrays) for arrays in zip(*members, strict=True))
+    gains = np.resize([KINDS[kind].gain for kind in network.kinds], network.hidden)
+    detail = np.sqrt(np.minimum(np.arange(network.hidden) / SMOOTH_NODES, 1))
+    shape = (network.members, network.hidden)
+    weights = np.zeros((*shape, len(groups) + 1), np.int8)
+    biases, shifts = np.zeros(shape, np.int64), np.zeros(shape, np.int8)
+    for member in range(network.members):
+        rng = np.random.default_rng([network.seed, member])
+        for top in range(0, network.hidden, BATCH):
+            nodes = np.arange(top, min(top + BATCH, network.hidden))
+            if len(part := nodes[~radial[nodes]]):
+                drawn = _additive(rng, sample, groups, odds, gains[part], detail[part])
+                weights[member, part, :-1], biases[member, part], shifts[member, part] = drawn
+            if len(part := nodes[radial[nodes]]):
+                drawn = _radial(rng, sample, odds[groups], distance, detail[part])
+                weights[member, part], biases[member, part], shifts[member, part] = drawn
     blank = Layer(network.kinds, "", (), np.empty(0), weights, biases, shifts)
     return with_precision(blank, "wide")
 
@@ -26,40 +62,97 @@ def with_precision(layer: Layer, precision: str) -> Layer:
     return replace(layer, precision=precision, tables=np.stack(tables), units=units)
 
 
-def _draw_member(
-    rng: np.random.Generator, sample: np.ndarray, groups: np.ndarray, radial: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    anchors = sample.T[rng.integers(sample.shape[1], size=len(radial))]
-    anchors += rng.normal(0, 0.1, anchors.shape) * sample.any(axis=1)
-    real = np.zeros((len(radial), len(groups) + 1))
-    real[~radial, :-1] = _additive(rng, sample, groups, int((~radial).sum()))
-    real[radial] = _radial(rng, sample, anchors[radial])
+def _column_odds(
+    sample: np.ndarray, groups: np.ndarray, targets: Labels | np.ndarray | None
+) -> np.ndarray:
+    """How much the nodes favour each column: by its correlation with the targets, at most 1."""
+    if isinstance(targets, np.ndarray):
+        cuts = np.arange(1, TARGET_BINS) * sample.shape[1] // TARGET_BINS
+        splits = [_rank_bins(target, cuts) for target in targets[:MOST_TARGETS]]
+    else:
+        splits = [targets.codes] if targets else []
+    shares = np.zeros(len(sample))
+    for values in (sample, np.abs(sample)):  # the second sees a U shape
+        centred = values - values.mean(axis=1, keepdims=True)
+        for codes in splits:
+            shares = np.maximum(shares, _explained(centred, codes))
+    odds = BASE_ODDS + np.sqrt(np.bincount(groups, shares).clip(0, 1))
+    varies = np.bincount(groups, np.ptp(sample, axis=1)) > 0
+    odds[~varies] = odds.mean()  # nothing is known against it
+    return odds / odds.max()
 
-    # Seven bits a weight are plenty, since any draw is as good as its neighbour.
-    shifts = np.floor(np.log2(127 / np.abs(real).max(axis=1))).clip(0, 20).astype(np.int8)
-    weights = np.rint(np.ldexp(real, shifts[:, None])).clip(-127, 127)
-    weights[radial, -1] = np.minimum(weights[radial, -1], -1)
-    biases = -(weights[:, :-1] * anchors).sum(axis=1)  # the node turns at its anchor
-    biases[radial] = np.square(weights[radial, :-1]).sum(axis=1) / (4 * weights[radial, -1])
-    return weights.astype(np.int8), np.rint(biases * COARSE).astype(np.int64), shifts
+
+def _rank_bins(target: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """A value that lies on an edge has a bin of its own, so that a rare 0 or 1 stands apart."""
+    edges = np.sort(target)[cuts]
+    return np.searchsorted(edges, target, "left") + np.searchsorted(edges, target, "right")
+
+
+def _explained(centred: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The share of each slot's variance that lies between the codes, less what chance gives."""
+    members = codes == np.unique(codes)[:, None]
+    between = np.square(centred @ members.T.astype(np.float64)) @ (1 / members.sum(axis=1))
+    free, tries = len(members) - 1, np.log(len(centred) + 1)
+    chance = free + 2 * np.sqrt(free * tries) + 2 * tries  # Laurent and Massart's bound on χ²
+    return between / (np.einsum("sn,sn->s", centred, centred) + 1e-9) - chance / len(codes)
 
 
 def _additive(
-    rng: np.random.Generator, sample: np.ndarray, groups: np.ndarray, count: int
-) -> np.ndarray:
-    """Each node reads a log-uniform number of columns, and has a log-uniform spread."""
-    columns = groups.max() + 1
-    fan_in = np.floor((columns + 1.0) ** rng.random(count))
-    chosen = rng.random((count, columns)).argsort(axis=1) < fan_in[:, None]
-    weights = rng.normal(size=(count, len(groups))) * chosen[:, groups]
-    spread = (weights @ sample[:, :512].clip(-8, 8)).std(axis=1)
-    spread = np.maximum(spread, np.abs(weights).max(axis=1) / 8)
-    spread[spread < np.abs(weights).max(axis=1) / 7.9] *= 8
-    return weights * (2 ** rng.uniform(-1, 1, count) / spread)[:, None]
+    rng: np.random.Generator,
+    sample: np.ndarray,
+    groups: np.ndarray,
+    odds: np.ndarray,
+    gains: np.ndarray,
+    detail: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each node reads between one column and all, and turns near a row of the sample."""
+    count = len(gains)
+    fan_in = ((len(odds) + 1.0) ** rng.random(count) ** FAN_IN_POWER).astype(int).clip(1, len(odds))
+    arrivals = rng.standard_exponential((count, len(odds))) / odds
+    chosen = arrivals <= np.sort(arrivals)[np.arange(count), fan_in - 1, None]
+    real = rng.standard_normal((count, len(groups))) * (chosen * np.sqrt(odds))[:, groups]
+    real /= np.abs(real).max(axis=1, keepdims=True)
+
+    spreads = (real @ sample[:, :SPREAD_ROWS]).std(axis=1)
+    idle = spreads < 1e-6  # such a node waits for later rows, which may lie anywhere
+    octaves = rng.uniform(GAIN_OCTAVES[0], GAIN_OCTAVES[1] + STEEP_OCTAVES / fan_in)
+    gains = gains * 2 ** (octaves * detail)
+    real *= (gains / np.where(idle, 1, np.maximum(spreads, 1 / REACH)))[:, None]
+
+    sizes = np.abs(real)
+    room = np.minimum(127 / sizes.max(axis=1), WEIGHT_BUDGET / sizes.sum(axis=1))
+    weights, shifts = _round(real, np.maximum(room, 4 / sizes.max(axis=1)), radial=False)
+    anchors = sample[:, rng.integers(sample.shape[1], size=count)]
+    offsets = rng.standard_normal(count) * gains * np.where(idle, REACH * JITTER, JITTER)
+    biases = np.ldexp(offsets, shifts) - np.einsum("ls,sl->l", weights, anchors)
+    return weights, np.rint(biases * COARSE), shifts
 
 
-def _radial(rng: np.random.Generator, sample: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The weights of −‖x−a‖²/b, with b near the mean squared distance between two rows."""
-    distance = max(2 * float(sample.clip(-8, 8).var(axis=1).sum()), 1.0)
-    widths = distance * 2 ** rng.uniform(-3, 1, (len(centres), 1))
-    return np.hstack([2 * centres, -np.ones_like(widths)]) / widths
+def _radial(
+    rng: np.random.Generator,
+    sample: np.ndarray,
+    odds: np.ndarray,
+    distance: float,
+    detail: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The expansion of −‖x−a‖²/b, with a near a row of the sample.
+
+    Centres differ least in the columns of least odds, whose effect then cancels between nodes.
+    """
+    middle = sample[:, :SPREAD_ROWS].mean(axis=1)
+    centres = sample.T[rng.integers(sample.shape[1], size=len(detail))] - middle
+    centres += rng.normal(0, JITTER, centres.shape)
+    centres = middle + centres * np.sqrt(odds / odds.mean()).clip(0, STRETCH)
+    narrowest, widest = WIDTH_OCTAVES
+    widths = distance * 2 ** (widest - (widest - narrowest) * rng.random(len(detail)) * detail)
+    real = np.hstack([2 * centres, -np.ones((len(detail), 1))]) / widths[:, None]
+    weights, shifts = _round(real, 127 / np.abs(real).max(axis=1), radial=True)
+    weights[:, -1] = np.minimum(weights[:, -1], -1)
+    biases = np.square(weights[:, :-1]).sum(axis=1) / (4 * weights[:, -1])
+    return weights, np.rint(biases * COARSE), shifts
+
+
+def _round(real: np.ndarray, room: np.ndarray, radial: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Seven bits a weight are plenty, since any draw is as good as its neighbour."""
+    shifts = np.floor(np.log2(room)).clip(0, MOST_SHIFT[radial]).astype(np.int8)
+    return np.rint(real * np.ldexp(1.0, shifts)[:, None]).clip(-127, 127), shifts

@@ -22,7 +22,7 @@ SPARE = 16  # slots that spell an unknown category's hash, so that it can still 
 class Number:
     name: str
     centre: float
-    scale: float
+    scale: float  # 0 if the sample showed no spread: see `_root`
     flagged: bool  # whether a missing cell sets a slot of its own, besides reading as the centre
 
 
@@ -86,18 +86,24 @@ class Encoding:
         return np.flatnonzero([number.flagged for number in self.numbers])
 
     @cached_property
+    def _unscaled(self) -> np.ndarray:
+        return np.flatnonzero([number.scale == 0 for number in self.numbers])
+
+    @cached_property
     def _centres_and_steps(self) -> np.ndarray:
-        pairs = [(number.centre, max(number.scale / GRID, 5e-324)) for number in self.numbers]
+        pairs = [(n.centre, max((n.scale or 1) / GRID, 5e-324)) for n in self.numbers]
         return np.array(pairs).reshape(-1, 2).T[:, :, None]
 
     def encode(self, rows: Rows) -> Inputs:
-        """Only − ÷ and rounding touch a number, so every machine gets the same integers."""
+        """Only − ÷ √ and rounding touch a number, so every machine gets the same integers."""
         count, edge, clipped = len(self.numbers), GRID * CLIP, 0
         grid = np.empty((count + len(self._flagged), len(rows)))
         values, flags = grid[:count], grid[count:]
         centres, steps = self._centres_and_steps
         with np.errstate(over="ignore", under="ignore"):
             np.subtract(rows.numbers, centres, out=values)
+            if len(self._unscaled):
+                values[self._unscaled] = _root(values[self._unscaled])
             values /= steps
         np.rint(values, out=values)
         flags[:] = 0
@@ -114,3 +120,8 @@ class Encoding:
             codes.append(code)
             start += len(category.values) + SPARE
         return Inputs(np.concatenate(slots), grid, codes, clipped)
+
+
+def _root(deviations: np.ndarray) -> np.ndarray:
+    """Scale units for a column of unknown scale: 0.001, 1 and 1,000 become 0.09, 0.5 and 2.8."""
+    return np.copysign(np.sqrt(np.sqrt(np.abs(deviations))), deviations) / 2

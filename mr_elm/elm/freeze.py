@@ -17,8 +17,12 @@ from mr_elm.errors import DataError
 
 KNOWN_VALUES = 128  # the most frequent values of a category column get a slot each
 LAYER_ROWS = 2048  # sample rows that shape the hidden layer
+LAYER_CELLS = 2**24  # fewer do in a very wide table, to bound the memory
 WILD = 100  # a value this many typical deviations from the median moves no statistic
-DROWNED = 0.01  # narrow precision is chosen when rounding drowns a smaller share of directions
+HUGE = 1e18  # from here on, a column's only one or two such values are taken for fill values
+PROBE_NODES, PROBE_ROWS = 128, 512  # the trial that chooses the precision: about a millisecond
+DROWNED = 0.25  # narrow precision may drown this share of the trial's directions
+CLEAN = 0.01  # a real target is smooth if the trial leaves less than this share of its variance
 
 
 def freeze(schema: Schema, sample: Rows, network: Network) -> Spec:
@@ -41,13 +45,17 @@ def freeze(schema: Schema, sample: Rows, network: Network) -> Spec:
     values = np.array([x for _, x in numbers], np.float64).reshape(-1, len(sample))
     sample = Rows(values, [x for _, x in categories], sample.targets)
     keys = [fingerprints(encoding.encode(part).grid, part) for part in sample.blocks(LAYER_ROWS)]
-    inputs = encoding.encode(sample.take(np.argsort(np.concatenate(keys))[:LAYER_ROWS]))
-    layer = draw_layer(inputs.dense(encoding.width), encoding.groups, network)
+    count = min(LAYER_ROWS, LAYER_CELLS // encoding.width)
+    sample = sample.take(np.argsort(np.concatenate(keys))[:count])
+    inputs = encoding.encode(sample)
+    layer = draw_layer(inputs.dense(encoding.width), encoding.groups, sample.targets, network)
     if not layer.is_exact():
         raise DataError("The table has too many columns for exact sums. Leave some out.")
     precision = network.precision
     if precision == "auto":
-        precision = "narrow" if _drowned_share(layer, inputs) < DROWNED else "wide"
+        trial = sample.take(slice(PROBE_ROWS))
+        real = trial.targets if schema.task == "regress" else None
+        precision = "wide" if _needs_wide(layer, encoding.encode(trial), real) else "narrow"
     return Spec(schema, encoding, with_precision(layer, precision))
 
 
@@ -64,16 +72,19 @@ def _number(name: str, column: np.ndarray) -> Number:
     """The mean and standard deviation, without the wild values that corrections exist to remove."""
     flagged = bool(np.isnan(column).any())
     values = np.sort(column[np.abs(column) < 1e307]).astype(np.float64) + 0.0
+    huge = np.abs(values) >= HUGE
+    if huge.any() and not huge.all() and len(np.unique(values[huge])) <= 2:
+        values = values[~huge]
     if not len(values):
-        return Number(name, 0.0, 1.0, flagged)
+        return Number(name, 0.0, 0.0, flagged)
     median = float(values[len(values) // 2])
     deviations = values - median
     sizes = np.sort(np.abs(deviations[deviations != 0]))
     if not len(sizes):
-        return Number(name, median, abs(median) or 1.0, flagged)
+        return Number(name, median, 0.0, flagged)
     typical = float(sizes[(len(sizes) - 1) // 2])
     tame = deviations[np.abs(deviations) / WILD <= typical] / typical
-    spread = 1.0 if sizes[0] == sizes[-1] else float(tame.std())  # two values: a one-hot column
+    spread = max(float(tame.std()), 1.0)  # a sparse or 0/1 column is not blown up
     return Number(name, median + float(tame.mean()) * typical, spread * typical, flagged)
 
 
@@ -83,12 +94,32 @@ def _category(name: str, column: Labels) -> Category:
     return Category(name, tuple(sorted(value for count, value in ranked if count)))
 
 
-def _drowned_share(layer: Layer, inputs: Inputs) -> float:
-    """The mean of ν/(s+ν) over the eigenvalues s of HᵀH/N, with ν the noise of narrow rounding.
+def _needs_wide(layer: Layer, inputs: Inputs, targets: Labels | np.ndarray | None) -> bool:
+    """Whether narrow rounding would cost accuracy, by a trial of the first member's first nodes.
 
-    It is estimated on the first nodes of the first member, far fewer than the rows.
+    It would if it drowns directions that wide precision keeps, as it does with few inputs, or
+    if a real target is so smooth that the rounding would be much of the error.
     """
     rows = inputs.grid.shape[1]
-    h = next(layer.hidden(inputs, min(layer.size, 512, max(rows // 4, 1))))[1:] / PEAK["wide"]
-    noise = 1 / (12 * PEAK["narrow"] ** 2)
-    return float(np.mean(noise / (np.linalg.eigvalsh(h @ h.T / rows) + noise)))
+    nodes = min(layer.size, PROBE_NODES, rows // 2)
+    if nodes < min(layer.size, PROBE_NODES // 8):
+        return True  # too few rows to tell, and wide is never the less accurate
+    first = replace(
+        layer,
+        weights=layer.weights[:1, :nodes],
+        biases=layer.biases[:1, :nodes],
+        shifts=layer.shifts[:1, :nodes],
+    )
+    h = next(first.hidden(inputs))[1:] / PEAK["wide"]
+    h -= h.mean(axis=1, keepdims=True)
+    values, vectors = np.linalg.eigh(h @ h.T / rows)
+    values = np.maximum(values, 0)
+    narrow, wide = (values + 1 / (12 * PEAK[precision] ** 2) for precision in ("narrow", "wide"))
+    if np.mean(values / wide - values / narrow) > DROWNED:
+        return True
+    if not isinstance(targets, np.ndarray):
+        return False
+    t = targets / np.maximum(np.abs(targets).max(axis=1, keepdims=True), 1e-300)
+    t -= t.mean(axis=1, keepdims=True)
+    explained = np.square(t @ h.T @ vectors / rows) @ (1 / wide)
+    return bool((explained > (1 - CLEAN) * t.var(axis=1)).any())

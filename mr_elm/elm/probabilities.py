@@ -1,9 +1,22 @@
-"""Class scores → probabilities. They depend on the spec and the sums alone."""
+"""Class scores → probabilities. They depend on the spec and the sums alone.
+
+A least-squares score estimates its class's probability, but it strays below 0 and is too timid
+where classes are well apart. So a probability is proportional to softplus(score / knee)^power.
+With nothing learned the knee is near 0 and the power near 1, which leaves the class shares. The
+link is the same rising function for every class, so the best score stays the most probable.
+"""
 
 import numpy as np
 
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
+
+# log(power − 1) and log(knee) are linear in the terms of `_link`. The coefficients minimise the
+# log loss on held-out rows of 93 models: real and synthetic tables, 2 to 500 classes, 37 to
+# 32,561 rows. They suit noisy tables; on noise-free ones the probabilities err towards caution.
+POWER = np.array([-0.08, 0.83, -0.16, -0.71, 0.46])
+KNEE = np.array([-1.94, 0.51, -0.23, -0.94, -0.09])
+SKILLS = (0.01, 0.99)  # the range of R² over which the coefficients hold
 
 
 def probabilities(
@@ -14,9 +27,27 @@ def probabilities(
     `balanced` gives the probabilities of a world in which all classes are equally common.
     """
     if spec.schema.task == "multilabel":
-        return outputs.clip(0, 1)
-    logits = outputs / max(solution.error, 0.05) * 1.2
-    if balanced:
-        logits = logits - np.log(solution.offsets)
+        labels = [
+            _link(np.c_[1 - scores, scores], np.array([1 - share, share]), skill, 1.0, balanced)
+            for scores, share, skill in zip(
+                outputs.T, solution.offsets, solution.skills, strict=True
+            )
+        ]
+        return np.stack([pair[:, 1] for pair in labels], axis=1)
+    shares = solution.offsets
+    skill = float(np.average(solution.skills, weights=shares * (1 - shares) + 1e-300))
+    return _link(outputs, shares, skill, solution.focus, balanced)
+
+
+def _link(
+    scores: np.ndarray, shares: np.ndarray, skill: float, focus: float, balanced: bool
+) -> np.ndarray:
+    skill = float(np.clip(skill, *SKILLS))
+    clarity = min(skill * focus, SKILLS[1])  # the R² of the contrasts that are learned
+    terms = np.log([np.e, clarity, 1 - skill, clarity / skill, 1 / (shares @ shares)])
+    power, knee = 1 + np.exp(POWER @ terms), np.exp(KNEE @ terms)
+    logits = power * np.log(np.logaddexp(0, np.maximum(scores / knee, -700)))  # exp(−700) > 0
+    if balanced and shares.all():  # a label that is never or always set has nothing to balance
+        logits -= np.log(shares)
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)

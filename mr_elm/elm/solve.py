@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from mr_elm.elm.accumulator import block_rows
+from mr_elm.elm.hashing import mix
 from mr_elm.elm.moments import Member, Moments
 from mr_elm.elm.options import Ridge
 from mr_elm.elm.packing import Buffers, pack, unpack
@@ -19,6 +20,12 @@ from mr_elm.elm.sums import Sums
 
 RIDGES = 10 ** np.arange(-16, 3.01, 0.25)  # the candidates of "auto", for each row
 CAUTION = 1.2  # plain GCV is drawn to interpolation when rows are few, so a parameter costs more
+# GCV cannot see that about one new row in N lies beyond all the others, where large weights no
+# longer cancel. That row's squared error is taken to be this times ‖β‖² times the usual one.
+STRAY = 0.1
+PROBES = 16  # random vectors that estimate the degrees of freedom where there is no spectrum
+FOCUS_CLASSES = 1024  # the commonest classes stand for all, which bounds the memory
+MOST_LEVERAGE = 0.9  # nearer to interpolation, the residual says nothing about new rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +38,9 @@ class Solution:
     classes: list[str]
     ridge: float
     error: float  # the root mean square residual on the rows learned, over outputs and members
+    skills: np.ndarray  # for each output, the R² that GCV expects on new rows
+    leverage: float  # the effective number of weights for each row
+    focus: float  # 1 if all contrasts of the classes are learned alike; more if only a few are
 
     @property
     def nodes(self) -> int:
@@ -51,13 +61,16 @@ class Solution:
             return total / len(self.beta) * self.scales + self.offsets
 
     def pack(self) -> Buffers:
-        header = {"classes": self.classes, "ridge": self.ridge, "error": self.error}
-        return pack(header, {"beta": self.beta, "offsets": self.offsets, "scales": self.scales})
+        header = {
+            key: getattr(self, key) for key in ("classes", "ridge", "error", "leverage", "focus")
+        }
+        arrays = {key: getattr(self, key) for key in ("beta", "offsets", "scales", "skills")}
+        return pack(header, arrays)
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
         header, arrays = unpack(data)
-        return cls(**header, **arrays)
+        return cls(**{**header, **arrays})
 
 
 def solve(spec: Spec, sums: Sums, ridge: Ridge = "auto", nodes: int | None = None) -> Solution:
@@ -76,7 +89,25 @@ def solve(spec: Spec, sums: Sums, ridge: Ridge = "auto", nodes: int | None = Non
     residuals = np.maximum(moments.totals - np.mean([fit.explained for fit in fits], axis=0), 0)
     errors = np.sqrt(residuals / sums.rows / len(residuals)) * moments.scales
     error = float(np.hypot.reduce(errors))
-    return Solution(beta, moments.offsets, moments.scales, moments.classes, ridge, error)
+    leverage = min(float(np.mean([1 + fit.freedom for fit in fits])) / sums.rows, MOST_LEVERAGE)
+    skills = 1 - residuals / np.maximum(moments.totals, 1e-9) / (1 - leverage) ** 2
+    focus = _focus(moments, beta[:, 1:], leverage) if moments.classes else 1.0
+    offsets, scales = moments.offsets, moments.scales
+    return Solution(beta, offsets, scales, moments.classes, ridge, error, skills, leverage, focus)
+
+
+def _focus(moments: Moments, beta: np.ndarray, leverage: float) -> float:
+    """mean(ρ²) / mean(ρ)², over the squared canonical correlations ρ of scores and classes."""
+    common = np.argsort(-moments.offsets, kind="stable")[:FOCUS_CLASSES]
+    roots = np.sqrt(moments.offsets[common])
+    cross = moments.cross[:, : beta.shape[1], common]
+    fitted = np.tensordot(cross / roots, beta[..., common] / roots, ([0, 1], [0, 1]))
+    fitted /= len(beta) * moments.sums.rows
+    fitted -= leverage * (np.eye(len(roots)) - np.outer(roots, roots))  # what each row gave itself
+    trace, contrasts = float(np.trace(fitted)), max(len(roots) - 1, 1)
+    if trace <= 0:
+        return 1.0
+    return float(np.clip(contrasts * np.square(fitted).sum() / trace**2, 1, contrasts))
 
 
 def best(scores: np.ndarray) -> int:
@@ -89,17 +120,24 @@ class Fit:
     beta: np.ndarray  # (nodes, outputs), in units of the activations
     means: np.ndarray
     explained: np.ndarray  # by how much each output's sum of squares falls
+    freedom: float  # the effective number of weights
 
     @classmethod
-    def of(cls, beta: np.ndarray, cross: np.ndarray, means: np.ndarray, ridge: float) -> Self:
-        return cls(beta, means, (beta * (cross + ridge * beta)).sum(axis=0))
+    def of(
+        cls, beta: np.ndarray, cross: np.ndarray, means: np.ndarray, ridge: float, freedom: float
+    ) -> Self:
+        return cls(beta, means, (beta * (cross + ridge * beta)).sum(axis=0), freedom)
 
 
 def _fit(member: Member, ridge: float) -> Fit:
     ridge = max(ridge, member.floor)
+    words = mix(np.arange(1, len(member.gram) * PROBES + 1, dtype=np.uint64))
+    probes = np.where(words >> 63, 1.0, -1.0).reshape(-1, PROBES)
+    sides = np.hstack([member.gram @ probes, member.cross])
     member.gram[np.diag_indices_from(member.gram)] += ridge
-    beta = np.linalg.solve(member.gram.T, member.cross)  # symmetric; LAPACK reads by columns
-    return Fit.of(beta, member.cross, member.means, ridge)
+    solved = np.linalg.solve(member.gram.T, sides)  # symmetric; LAPACK reads by columns
+    freedom = max(float((probes * solved[:, :PROBES]).sum()) / PROBES, 0)  # Hutchinson's trace
+    return Fit.of(solved[:, PROBES:], member.cross, member.means, ridge, freedom)
 
 
 class Spectrum:
@@ -115,14 +153,15 @@ class Spectrum:
         """For each ridge, the estimated squared error on new rows, summed over the outputs."""
         rows, total = moments.sums.rows, moments.totals.sum()
         inverse = 1 / (self._values + ridges[:, None])
-        explained = ((self._values + 2 * ridges[:, None]) * inverse**2) @ np.square(
-            self._projected
-        ).sum(axis=1)
+        energy = np.square(self._projected).sum(axis=1)
+        explained = ((self._values + 2 * ridges[:, None]) * inverse**2) @ energy
         free = 1 - (1 + CAUTION * (inverse @ self._values)) / rows
         usable = (free > 0) & (ridges >= self._floor)
         residual = np.maximum(total - explained, total * 1e-13) / rows
-        return np.where(usable, residual / np.where(usable, free, 1) ** 2, np.inf)
+        strays = 1 + STRAY * (inverse**2 @ energy) / rows
+        return np.where(usable, residual / np.where(usable, free, 1) ** 2 * strays, np.inf)
 
     def fit(self, ridge: float) -> Fit:
         beta = self._vectors @ (self._projected / (self._values + ridge)[:, None])
-        return Fit.of(beta, self._cross, self._means, ridge)
+        freedom = float((self._values / (self._values + ridge)).sum())
+        return Fit.of(beta, self._cross, self._means, ridge, freedom)
