@@ -5,10 +5,12 @@ new to the solver, and GCV stays honest.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mr_elm.elm.activations import KINDS, tabulate
+from mr_elm.elm.encoding import SPARE
 from mr_elm.elm.hidden import COARSE, Layer
 from mr_elm.elm.options import Network
 from mr_elm.elm.rows import Labels
@@ -25,9 +27,18 @@ STEEP_OCTAVES = 1.5  # added to that, divided by the columns read: thresholds ne
 WIDTH_OCTAVES = (-3.0, 1.0)  # an RBF node's b, from the mean squared distance between two rows
 SMOOTH_NODES = 256  # steep and narrow nodes come in gradually, so that any prefix is a good net
 JITTER = 0.25  # in spreads: nodes must also turn between the values of a discrete column
+UNSEEN = 0.125  # the slots of unknown categories weigh less, so that one reads as the average
 STRETCH = 3  # an RBF centre lies at most this many times as far out as its row, to stay in reach
 MOST_SHIFT = {False: 10, True: 20}  # additive, RBF; the first keeps narrow products in float32
 WEIGHT_BUDGET = 4096  # so does this bound on the sum of an additive node's integer weights
+
+
+class Slots(NamedTuple):
+    """Those of one category column."""
+
+    seen: np.ndarray
+    unseen: np.ndarray
+    shares: np.ndarray  # of the rows, for each slot that is seen
 
 
 def draw_layer(
@@ -36,6 +47,7 @@ def draw_layer(
     """A wide layer. `sample` is (slots, n) in scale units; `groups` gives each slot's column."""
     sample = sample.clip(-REACH, REACH)
     odds = _column_odds(sample, groups, targets)
+    categories = _categories(sample, groups)
     distance = max(2 * float(sample.var(axis=1).sum()), 1.0)
     radial = np.resize([kind == "rbf" for kind in network.kinds], network.hidden)
     gains = np.resize([KINDS[kind].gain for kind in network.kinds], network.hidden)
@@ -48,7 +60,7 @@ def draw_layer(
         for top in range(0, network.hidden, BATCH):
             nodes = np.arange(top, min(top + BATCH, network.hidden))
             if len(part := nodes[~radial[nodes]]):
-                drawn = _additive(rng, sample, groups, odds, gains[part], detail[part])
+                drawn = _additive(rng, sample, groups, odds, categories, gains[part], detail[part])
                 weights[member, part, :-1], biases[member, part], shifts[member, part] = drawn
             if len(part := nodes[radial[nodes]]):
                 drawn = _radial(rng, sample, odds[groups], distance, detail[part])
@@ -60,6 +72,12 @@ def draw_layer(
 def with_precision(layer: Layer, precision: str) -> Layer:
     tables, units = zip(*(tabulate(kind, precision) for kind in layer.kinds), strict=True)
     return replace(layer, precision=precision, tables=np.stack(tables), units=units)
+
+
+def _categories(sample: np.ndarray, groups: np.ndarray) -> list[Slots]:
+    columns = (np.flatnonzero(groups == g) for g in np.flatnonzero(np.bincount(groups) >= SPARE))
+    used, shares = np.count_nonzero(sample, axis=1) > 0, sample.mean(axis=1)
+    return [Slots(s[used[s]], s[~used[s]], shares[s[used[s]]]) for s in columns]
 
 
 def _column_odds(
@@ -102,6 +120,7 @@ def _additive(
     sample: np.ndarray,
     groups: np.ndarray,
     odds: np.ndarray,
+    categories: list[Slots],
     gains: np.ndarray,
     detail: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -111,6 +130,9 @@ def _additive(
     arrivals = rng.standard_exponential((count, len(odds))) / odds
     chosen = arrivals <= np.sort(arrivals)[np.arange(count), fan_in - 1, None]
     real = rng.standard_normal((count, len(groups))) * (chosen * np.sqrt(odds))[:, groups]
+    for seen, unseen, shares in categories:
+        real[:, seen] -= (real[:, seen] @ shares)[:, None]
+        real[:, unseen] *= UNSEEN
     real /= np.abs(real).max(axis=1, keepdims=True)
 
     spreads = (real @ sample[:, :SPREAD_ROWS]).std(axis=1)

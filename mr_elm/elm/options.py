@@ -13,7 +13,7 @@ Ridge = float | str  # a number, or "auto"
 
 @dataclass(frozen=True)
 class Network:
-    hidden: int = 1000
+    hidden: int = 1200
     nodes: str = "sigmoid"  # a kind, or several joined by commas
     members: int = 1
     precision: str = "auto"

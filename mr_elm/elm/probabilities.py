@@ -11,12 +11,13 @@ import numpy as np
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
 
-# log(power − 1) and log(knee) are linear in the terms of `_link`. The coefficients minimise the
-# log loss on held-out rows of 93 models: real and synthetic tables, 2 to 500 classes, 37 to
-# 32,561 rows. They suit noisy tables; on noise-free ones the probabilities err towards caution.
-POWER = np.array([-0.08, 0.83, -0.16, -0.71, 0.46])
-KNEE = np.array([-1.94, 0.51, -0.23, -0.94, -0.09])
+# log(power − 1) and log(knee) are linear in the terms of `_link`. The coefficients are fitted for
+# log loss and bias on held-out rows of 96 models: real and synthetic tables, 2 to 500 classes,
+# 37 to 32,561 rows. They suit noisy tables; on noise-free ones they err towards caution.
+POWER = np.array([-1.28, 1.24, -1.25, -1.07, 0.82, 0.9])
+KNEE = np.array([-2.58, 2.26, -1.23, -1.23, 0.5, 0.11])
 SKILLS = (0.01, 0.99)  # the range of R² over which the coefficients hold
+SURE = 0.92  # past this R² the fitted link levels off, but confidence must go on rising
 
 
 def probabilities(
@@ -28,7 +29,9 @@ def probabilities(
     """
     if spec.schema.task == "multilabel":
         labels = [
-            _link(np.c_[1 - scores, scores], np.array([1 - share, share]), skill, 1.0, balanced)
+            _link(
+                np.c_[1 - scores, scores], np.array([1 - share, share]), skill, solution, balanced
+            )
             for scores, share, skill in zip(
                 outputs.T, solution.offsets, solution.skills, strict=True
             )
@@ -36,16 +39,18 @@ def probabilities(
         return np.stack([pair[:, 1] for pair in labels], axis=1)
     shares = solution.offsets
     skill = float(np.average(solution.skills, weights=shares * (1 - shares) + 1e-300))
-    return _link(outputs, shares, skill, solution.focus, balanced)
+    return _link(outputs, shares, skill, solution, balanced)
 
 
 def _link(
-    scores: np.ndarray, shares: np.ndarray, skill: float, focus: float, balanced: bool
+    scores: np.ndarray, shares: np.ndarray, skill: float, solution: Solution, balanced: bool
 ) -> np.ndarray:
     skill = float(np.clip(skill, *SKILLS))
-    clarity = min(skill * focus, SKILLS[1])  # the R² of the contrasts that are learned
-    terms = np.log([np.e, clarity, 1 - skill, clarity / skill, 1 / (shares @ shares)])
+    clarity = min(skill * solution.focus, SKILLS[1])  # the R² of the contrasts that are learned
+    logs = np.log([clarity, 1 - skill, clarity / skill, 1 / (shares @ shares)])
+    terms = np.r_[1, logs, np.sqrt(solution.leverage)]
     power, knee = 1 + np.exp(POWER @ terms), np.exp(KNEE @ terms)
+    power *= max((1 - SURE) / (1 - skill), 1) ** 0.5
     logits = power * np.log(np.logaddexp(0, np.maximum(scores / knee, -700)))  # exp(−700) > 0
     if balanced and shares.all():  # a label that is never or always set has nothing to balance
         logits -= np.log(shares)

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from mr_elm.elm.accumulator import block_rows
+from mr_elm.elm.draw import SMOOTH_NODES
 from mr_elm.elm.hashing import mix
 from mr_elm.elm.moments import Member, Moments
 from mr_elm.elm.options import Ridge
@@ -21,8 +22,9 @@ from mr_elm.elm.sums import Sums
 RIDGES = 10 ** np.arange(-16, 3.01, 0.25)  # the candidates of "auto", for each row
 CAUTION = 1.2  # plain GCV is drawn to interpolation when rows are few, so a parameter costs more
 # GCV cannot see that about one new row in N lies beyond all the others, where large weights no
-# longer cancel. That row's squared error is taken to be this times ‖β‖² times the usual one.
-STRAY = 0.1
+# longer cancel. That row's squared error is taken to be STRAY · n² · ‖β‖² times the usual one,
+# with n the nodes past the smooth ones. The rule is measured: small layers need large weights.
+STRAY = 1e-7
 PROBES = 16  # random vectors that estimate the degrees of freedom where there is no spectrum
 FOCUS_CLASSES = 1024  # the commonest classes stand for all, which bounds the memory
 MOST_LEVERAGE = 0.9  # nearer to interpolation, the residual says nothing about new rows
@@ -158,7 +160,8 @@ class Spectrum:
         free = 1 - (1 + CAUTION * (inverse @ self._values)) / rows
         usable = (free > 0) & (ridges >= self._floor)
         residual = np.maximum(total - explained, total * 1e-13) / rows
-        strays = 1 + STRAY * (inverse**2 @ energy) / rows
+        steep = max(len(self._values) - SMOOTH_NODES, 0)
+        strays = 1 + STRAY * steep**2 * (inverse**2 @ energy) / rows
         return np.where(usable, residual / np.where(usable, free, 1) ** 2 * strays, np.inf)
 
     def fit(self, ridge: float) -> Fit:
