@@ -14,7 +14,7 @@ from mr_elm.errors import DataError, UsageError, WrongDeltaError
 from mr_elm.jobs.job import Job
 from mr_elm.jobs.protocol import check_tile
 from mr_elm.jobs.summing import Totals
-from mr_elm.jobs.work import Census
+from mr_elm.jobs.work import UNSEEN, Census
 from mr_elm.model import URI, Model, load_spec
 from mr_elm.runners import dispatch
 from mr_elm.runners.options import Running
@@ -22,6 +22,7 @@ from mr_elm.settings import Names
 from mr_elm.store import commits, receipts, versions
 from mr_elm.store.folder import Folder
 from mr_elm.tables.discover import Data
+from mr_elm.tables.faults import EXAMPLES
 from mr_elm.tables.infer import Roles
 
 log = logging.getLogger("mr_elm")
@@ -151,6 +152,10 @@ def review(census: Census, max_bad_rows: int) -> None:
         log.warning(
             "\n  ".join([f"Skipped {count:,} bad row{'s' * (count > 1)}:", *census.bad.lines()])
         )
+    unseen = [(k, n) for k, n in census.counts.most_common() if k.startswith(UNSEEN)][:EXAMPLES]
+    if unseen:
+        listed = ", ".join(f"{key.removeprefix(UNSEEN)} ({count:,})" for key, count in unseen)
+        log.warning(f"Categories that the first training sample did not have: {listed}.")
     if clipped := census.counts["clipped"]:
         log.warning(
             f"Clipped {clipped:,} cell{'s' * (clipped > 1)} far outside the sample's range."

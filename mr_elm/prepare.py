@@ -37,7 +37,7 @@ def train_job(data: Data, reading: Reading, roles: Roles, network: Network) -> J
     tables = sample(conform(sources, Schema(names, needed, (), targets[:1], ""), "insert"))
     filled = _with_rows(tables, [table.frame.height for table in tables])
     schema = infer(names, filled, roles)
-    _tell(schema, first)
+    _tell(schema, first, guessed=not roles.target)
     parts = []
     for table in filled:
         rows, faults = convert(table, schema)
@@ -58,7 +58,7 @@ def _with_rows(tables: list[Table], heights: list[int]) -> list[Table]:
     return [table for table, height in zip(tables, heights, strict=True) if height]
 
 
-def _tell(schema: Schema, first: Source) -> None:
+def _tell(schema: Schema, first: Source, guessed: bool) -> None:
     layout = first.layout
     if titles := first.skip_lines - layout.named:
         log.info(f"{first.uri}: passed over {titles} line{'s' * (titles > 1)} above the table.")
@@ -68,6 +68,8 @@ def _tell(schema: Schema, first: Source) -> None:
     log.info(
         f"{task[schema.task]} {listing(schema.targets)}, from {len(schema.numbers):,} number and "
         f"{len(schema.categories):,} category columns."
+        + " The target is the last column, unless --target names another."
+        * guessed
     )
     for name, reason in schema.left_out.items():
         if reason not in ("ignored", "empty"):

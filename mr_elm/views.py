@@ -44,7 +44,7 @@ def model_facts(info: dict[str, Any]) -> Grid:
         "nodes": f"{nodes} ({info['nodes']}), {info['precision']} precision",
         "members": info["members"],
         "ridge": cell(info["ridge"]) + ", chosen by GCV" * info["ridge_auto"],
-        "training error": info["training_error"],
+        "training RMSE": info["training_error"],
         "ledger": "on" if info["ledger"] else "off: removals are not checked",
         "digest": info["digest"],
     }
@@ -63,9 +63,7 @@ def history(versions: list[dict[str, Any]]) -> Grid:
         "rows",
         "training_error",
     ]
-    return grid(
-        [[key.replace("_", " ") for key in keys], *([v[k] for k in keys] for v in versions)]
-    )
+    return grid([[*keys[:-1], "training RMSE"], *([v[k] for k in keys] for v in versions)])
 
 
 def headline(result: dict[str, Any]) -> Grid:

@@ -107,8 +107,8 @@ class Learner:
             if wrong := -int(left[left < 0].sum()):
                 raise WrongDeltaError(
                     f"{wrong:,} of the {batch.features.height:,} rows to forget are not held by "
-                    "the model, which is unchanged. Forget rows exactly as they were learned, and no "
-                    "more often."
+                    "the model, which is unchanged. Forget rows exactly as they were learned, "
+                    "and no more often."
                 )
         elif not (self.sums + delta).is_possible():
             raise WrongDeltaError("The model does not hold these rows, and is unchanged.")

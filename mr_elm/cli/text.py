@@ -44,7 +44,7 @@ def change(result: dict[str, Any]) -> str:
     rows = f"{result['rows']:,} rows" + f" ({done})" * bool(done)
     return (
         f"version {result['version']}: {rows}{classes}, "
-        f"training error {cell(result['training_error'])}\ndigest {result['digest']}"
+        f"training RMSE {cell(result['training_error'])}\ndigest {result['digest']}"
     )
 
 

@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
+from mr_elm.elm.freeze import KNOWN_VALUES
+from mr_elm.elm.rows import Rows
 from mr_elm.jobs.job import Job
-from mr_elm.tables.faults import BadRows
-from mr_elm.tables.reader import Block, Reader
+from mr_elm.tables.faults import EXAMPLES, BadRows, quote
+from mr_elm.tables.reader import SIGNS, Block, Reader
 from mr_elm.tables.splits import Piece
 from mr_elm.tables.table import Table
+
+UNSEEN = "unseen "
 
 
 @dataclass
 class Census:
-    """`counts` has the rows used by kind, "marked KIND" with bad ones included, and "clipped"."""
+    """`counts` has the rows used, by kind; "marked KIND", with the bad ones; and cells of note."""
 
     counts: Counter[str] = field(default_factory=Counter)
     bad: BadRows = field(default_factory=BadRows)
@@ -39,5 +43,19 @@ class Worker:
             counts["read"] += table.frame.height
             for block in blocks:
                 counts.update({block.kind: len(block.rows), f"marked {block.kind}": block.marked})
+                if block.kind not in SIGNS:
+                    self._count_unseen(block.rows)
                 if len(block.rows):
                     yield table, block
+
+    def _count_unseen(self, rows: Rows) -> None:
+        """A category spelled in a new way is predicted from as a new one, so users are told."""
+        counts = self.census.counts
+        for category, column in zip(
+            self.job.spec.encoding.categories, rows.categories, strict=True
+        ):
+            if len(category.values) < KNOWN_VALUES:
+                for value in sorted(set(column.names).difference(category.values))[:EXAMPLES]:
+                    key = f"{UNSEEN}{quote(value)} in {quote(category.name)}"
+                    if value and (key in counts or len(counts) < 100):
+                        counts[key] += int((column.codes == column.names.index(value)).sum())

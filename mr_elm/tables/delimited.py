@@ -1,5 +1,6 @@
 """A chunk of CSV, TSV, whitespace-separated or Hive text → a table."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -8,15 +9,20 @@ import polars as pl
 from mr_elm.errors import DataError
 from mr_elm.tables.faults import BadRows, describe, undecodable
 from mr_elm.tables.records import HIVE, records, tidy
-from mr_elm.tables.source import Chunk
+from mr_elm.tables.source import Chunk, Notation
 from mr_elm.tables.structure import regular_rows
 from mr_elm.tables.table import Columns, Table
+from mr_elm.tables.words import read_number
+
+_TOTAL = re.compile(rb'(?i)"?(grand |sub)?(totals?|sum)\b')
 
 
 def parse(chunk: Chunk, columns: Columns) -> Table:
     """polars reads regular chunks. It pads a short row in silence, so `csv` reads the rest."""
     layout = chunk.layout
     chunk = chunk._replace(data=tidy(chunk.data, layout.separator))
+    if ends_in_total(chunk):
+        return _read_carefully(chunk, columns)
     lines = regular_rows(chunk, quoting=layout.separator != HIVE)
     if lines is not None:
         typed = any(columns.values()) and not (
@@ -76,12 +82,13 @@ def _read_carefully(chunk: Chunk, columns: Columns) -> Table:
         if header and cells[0].strip().lower() == header[0][0] and _trimmed(cells) == header[0]:
             continue
         if len(cells) < width or any(cell.strip() for cell in cells[width:]):
-            bad.note(
-                place, f"the row has {len(cells):,} cells, but the table has {width:,} columns"
-            )
+            bad.note(place, f"the table has {width:,} columns, but this row has {len(cells):,}")
         else:
             rows.append(cells)
             lines.append(line)
+    if rows and ends_in_total(chunk) and _is_total(rows, layout.notation):
+        rows.pop()
+        bad.note(chunk.place.after(lines.pop()), "this is a spreadsheet's row of totals")
     wanted = [(i, name) for i, name in enumerate(layout.names) if name in columns]
     frame = pl.DataFrame([pl.Series(name, [r[i] for r in rows], pl.String) for i, name in wanted])
     return Table(layout, frame, chunk.place, np.array(lines), bad)
@@ -90,3 +97,19 @@ def _read_carefully(chunk: Chunk, columns: Columns) -> Table:
 def _trimmed(cells: list[str]) -> list[str]:
     filled = max(i for i, cell in enumerate(cells) if cell.strip())
     return [cell.strip().lower() for cell in cells[: filled + 1]]
+
+
+def ends_in_total(chunk: Chunk) -> bool:
+    tail = chunk.data[-4096:].rstrip()
+    return bool(_TOTAL.match(tail, tail.rfind(b"\n") + 1))
+
+
+def _is_total(rows: list[list[str]], notation: Notation) -> bool:
+    """Whether the last row alone is called a total, and has a number to prove it."""
+    if any(row[0] == rows[-1][0] for row in rows[:-1]):
+        return False
+    for column in zip(*rows, strict=False):
+        *above, last = (np.nan_to_num(read_number(cell, notation) or 0) for cell in column)
+        if np.count_nonzero(above) > 1 and last >= 0.999 * sum(above) > 0:
+            return True
+    return False

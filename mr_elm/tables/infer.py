@@ -22,6 +22,7 @@ FEW = 20  # at most this many distinct whole numbers are classes; more distinct 
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 _ROW_NAME = re.compile(r"(?i)(^|[\W_])(index|idx|row|key|no|number)$|^unnamed|^__index|id$")
+_PHRASE = re.compile(r"(?s)\S+\s.*")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?i)(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){{1,2}}|\d\d?[- ]{_MONTH}[- ]\d+"
@@ -74,13 +75,20 @@ class Column:
         words, numbers = len(self.words), len(self.numbers)
         if words <= max(1, numbers // 50):
             return numbers > words or not words
-        strays = len(self.labels.take(self.words).names)
-        return len(self.distinct) > FEW and (words <= numbers // 10 or strays <= 2)
+        return len(self.distinct) > FEW and (words <= numbers // 10 or len(self.some_words) <= 2)
+
+    @cached_property
+    def text(self) -> pl.Series:
+        return pl.concat([table.frame[self.name].cast(pl.String) for table in self._sample])
+
+    @cached_property
+    def some_words(self) -> list[str]:
+        """Distinct ones, as they are written."""
+        return self.text.gather(self.words[:1000]).str.strip_chars().unique().to_list()
 
     def share(self, pattern: re.Pattern[str]) -> float:
         """The share of its distinct words that fit."""
-        names = self.labels.take(self.words[:1000]).names
-        return sum(bool(pattern.fullmatch(name)) for name in names) / max(len(names), 1)
+        return sum(bool(pattern.fullmatch(word)) for word in self.some_words) / len(self.some_words)
 
     def first_word(self) -> str:
         """Where the first cell that is no number stands, for a message."""
@@ -93,14 +101,8 @@ class Column:
         return f"{describe(table.place(row))}: column {quote(self.name)}: {value}"
 
     def spellings(self) -> dict[str, str]:
-        texts = {
-            t for table in self._sample for t in table.frame[self.name].cast(pl.String).unique()
-        }
-        return {
-            t.strip().lower(): t.strip()
-            for t in sorted(filter(None, texts))
-            if t.strip().lower() in BOOLEANS
-        }
+        texts = sorted(self.text.drop_nulls().str.strip_chars().unique())
+        return {text.lower(): text for text in texts if text.lower() in BOOLEANS}
 
 
 def resolve(asked: Sequence[str | int], names: Sequence[str], option: str) -> tuple[str, ...]:
@@ -188,14 +190,13 @@ def _text_kind(column: Column) -> str:
     distinct = len(labels.names) - ("" in labels.names)
     named = bool(_ID_NAME.search(column.name))
     if distinct > 0.4 * filled and (distinct > FEW or (named and distinct == filled)):
-        return "free text" if any(" " in name for name in labels.names[:100]) else "identifier"
+        return "free text" if column.share(_PHRASE) > 0.5 else "identifier"
     return "category"
 
 
 def _refuse_dressed_numbers(column: Column) -> None:
     """Amounts such as `$5` or `1,234` would otherwise pass for categories or identifiers."""
-    words = column.labels.take(column.words[:1000]).names
-    if all(map(is_ambiguous, words)):
+    if all(map(is_ambiguous, column.some_words)):
         raise DataError(
             f"{column.first_word()} could have a decimal or a thousands mark. Say which mark is "
             "the decimal one, with --decimal . or --decimal ,"

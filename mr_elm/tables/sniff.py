@@ -87,14 +87,10 @@ class Sniffer:
         named = any(has_names([c.strip() for c in row.cells], self.known) for row in rows[:5])
         if width < 2 or (separator == WHITESPACE and not (numbers or named)):
             return named, False, False, separator == ",", 0, 0
-        return (
-            named,
-            2 * len(even) >= len(rows),
-            numbers > 0,
-            separator != WHITESPACE,
-            len(even),
-            numbers,
-        )
+        # Any text has spaces, so they count as separators only among mostly numbers.
+        enough = min(width, 200) * len(even[-5:]) / 2 if separator == WHITESPACE else 1
+        regular = 2 * len(even) >= len(rows)
+        return named, regular, numbers >= enough, separator != WHITESPACE, len(even), numbers
 
 
 def read_head(source: Source, reading: Reading, start: bytes) -> tuple[Source, str]:
@@ -176,8 +172,9 @@ def _decimal(head: str, layout: Layout) -> str:
     if layout.separator == "," or "," not in head:
         return "."
     edge = r"[\s]" if layout.separator == WHITESPACE else rf"[{re.escape(layout.separator)}\r\n]"
-    cell = rf'(?:^|{edge})[ "]*([-+]?\d*([.,])\d+)(?:[eE][-+]?\d+)?[ "]*(?={edge}|$)'
+    number = r"[-+]?(?:\d{1,3}(?:[., ]\d{3})+|\d*)([.,])\d+"
+    cell = rf'(?:^|{edge})[ "]*({number})(?:[eE][-+]?\d+)?[ "]*(?={edge}|$)'
     found = re.findall(cell, head[: 2**15])
-    certain = {mark for text, mark in found if not is_ambiguous(text)}
+    certain = {mark for text, mark in found if text.count(mark) == 1 and not is_ambiguous(text)}
     likely = layout.separator == ";" and {mark for _, mark in found} == {","}
     return "," if certain == {","} or likely else "."

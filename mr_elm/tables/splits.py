@@ -8,6 +8,7 @@ import numpy as np
 from mr_elm import limits, storage
 from mr_elm.errors import DataError
 from mr_elm.tables import parquet
+from mr_elm.tables.delimited import ends_in_total
 from mr_elm.tables.faults import too_long
 from mr_elm.tables.source import Chunk, Layout, Place, Source
 from mr_elm.tables.streams import open_text
@@ -79,8 +80,10 @@ def joined(stream: Iterable[Piece]) -> Iterator[Piece]:
     waiting: list[Chunk] = []
     size = 0
     for piece in stream:
-        alone = piece.layout.format != "delimited" or piece.layout.multiline
-        if waiting and (alone or piece.layout != waiting[0].layout):
+        layout = piece.layout
+        alone = layout.format != "delimited" or layout.multiline
+        alone = alone or isinstance(piece, Table) or ends_in_total(piece)
+        if waiting and (alone or layout != waiting[0].layout):
             yield _join(waiting)
             waiting, size = [], 0
         if isinstance(piece, Table) or alone:

@@ -48,7 +48,7 @@ def is_number(cell: str) -> bool:
 @lru_cache(maxsize=2**14)
 def read_label(cell: str, decimal: str = ".") -> str:
     """One spelling for each category: `+1.0` is `1` and `TRUE` is `true`, but `007` stays."""
-    text = unicodedata.normalize("NFC", cell.strip()).replace("\r\n", "\n")
+    text = unicodedata.normalize("NFC", cell.strip()).replace("\r\n", "\n").replace("\xa0", " ")
     if text in NOTHING:
         return ""
     if len(text) < 100 and _LABEL_NUMBER.fullmatch(number := text.replace(decimal, ".")):
