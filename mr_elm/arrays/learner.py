@@ -23,8 +23,8 @@ from mr_elm.elm.targets import check_class_count
 from mr_elm.errors import MrElmError, WrongDeltaError
 from mr_elm.runners import pool
 
-# Fewer first rows than FEW say too little about the columns. The rows are then kept, and the
-# spec is frozen again from the first 2, 4, 8, … of them, for the last time at ENOUGH.
+# A first chunk with fewer distinct rows than FEW says too little about the columns. The rows are
+# then kept, and the spec is frozen again from the first 2, 4, 8, … of them, up to ENOUGH.
 FEW, ENOUGH = 32, 256
 
 
@@ -66,8 +66,9 @@ class Learner:
             schema, batch.rows(schema, sample_index(features.height, features.width)), network
         )
         learner = cls(spec, Sums.zero(spec), [], ridge, spec.layer.size)
-        learner._apply(*learner._sum(batch, 1))
-        if features.height < FEW:
+        sums, prints = learner._sum(batch, 1)
+        learner._apply(sums, prints)
+        if len(prints.keys) < FEW and features.height < ENOUGH:
             learner.early = network, batch.rows(spec.schema)
         return learner
 

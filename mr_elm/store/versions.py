@@ -20,9 +20,18 @@ def history(folder: Folder) -> list[Manifest]:
     """The versions that are kept, oldest first."""
 
     def read(latest: int) -> list[Manifest]:
-        return [folder.manifest(v) for v in range(folder.manifest(latest).oldest, latest + 1)]
+        head = folder.manifest(latest)
+        return [_earlier(folder, version) for version in range(head.oldest, latest)] + [head]
 
     return folder.at_latest(read)
+
+
+def _earlier(folder: Folder, version: int) -> Manifest:
+    """A damaged version stays in the history after a rollback has left it behind."""
+    try:
+        return folder.manifest(version)
+    except DamagedError:
+        return Manifest(version, action="damaged")
 
 
 def check(folder: Folder, manifest: Manifest, whole_ledger: bool = True) -> None:
@@ -65,7 +74,7 @@ def prune(folder: Folder, keep: int = 1) -> tuple[Manifest, int]:
     def attempt(latest: int) -> list[Manifest]:
         head = folder.manifest(latest)
         first = max(latest - keep + 1, head.oldest)
-        kept = [folder.manifest(version) for version in range(first, latest)] + [head]
+        kept = [_earlier(folder, version) for version in range(first, latest)] + [head]
         compact = len(head.ledger or []) <= 1
         if first == head.oldest and compact and not _unused(folder, kept, latest + 1):
             return kept

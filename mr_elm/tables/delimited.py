@@ -47,7 +47,7 @@ def _read_regular(chunk: Chunk, columns: Columns, as_numbers: bool) -> pl.DataFr
         skip_lines=1,
         separator=layout.separator,
         quote_char=None if layout.separator == HIVE else '"',
-        decimal_comma=layout.notation.decimal == ",",
+        decimal_comma=as_numbers and layout.notation.decimal == ",",
         columns=wanted if len(wanted) < len(layout.names) else None,
         schema={
             f"_{i}": pl.Float64 if as_numbers and columns.get(name) else pl.String

@@ -20,6 +20,8 @@ from mr_elm.tables.words import is_ambiguous, is_number
 HEAD_BYTES, HEAD_LINES = 2**17, 100
 CANDIDATES = (HIVE, "\t", ";", ",", "|", WHITESPACE)  # of equally good ones, the first wins
 
+_MARKED = re.compile(r"([-+]?(?:\d{1,3}(?:[., ]\d{3})+|\d*)([.,])\d+)(?:[eE][-+]?\d+)?")
+
 
 class Sniffer:
     """Describes files one after another. Part files are alike, so the last one is tried first."""
@@ -52,7 +54,9 @@ class Sniffer:
         layout, reading = source.layout, self._reading
         if layout.format == "delimited":
             multiline = reading.multiline or _has_line_breaks(head, layout)
-            notation = Notation(reading.decimal or _decimal(head, layout), bool(reading.decimal))
+            notation = Notation(
+                reading.decimal or _decimal(head[: 2**14], layout.separator), bool(reading.decimal)
+            )
             layout = replace(
                 layout, multiline=multiline and layout.separator != HIVE, notation=notation
             )
@@ -167,14 +171,12 @@ def _has_line_breaks(head: str, layout: Layout) -> bool:
     return bool(broken) and all(len(row.cells) == len(layout.names) for row in broken)
 
 
-def _decimal(head: str, layout: Layout) -> str:
+def _decimal(lines: str, separator: str) -> str:
     """A comma, if commas stand in numbers and nothing shows that points are the decimal mark."""
-    if layout.separator == "," or "," not in head:
+    if ('"' if separator == "," else ",") not in lines:
         return "."
-    edge = r"[\s]" if layout.separator == WHITESPACE else rf"[{re.escape(layout.separator)}\r\n]"
-    number = r"[-+]?(?:\d{1,3}(?:[., ]\d{3})+|\d*)([.,])\d+"
-    cell = rf'(?:^|{edge})[ "]*({number})(?:[eE][-+]?\d+)?[ "]*(?={edge}|$)'
-    found = re.findall(cell, head[: 2**15])
+    cells = (cell.strip() for row in _rows(lines, separator) for cell in row.cells)
+    found = [(match[1], match[2]) for match in map(_MARKED.fullmatch, cells) if match]
     certain = {mark for text, mark in found if text.count(mark) == 1 and not is_ambiguous(text)}
-    likely = layout.separator == ";" and {mark for _, mark in found} == {","}
+    likely = separator == ";" and {mark for _, mark in found} == {","}
     return "," if certain == {","} or likely else "."

@@ -25,8 +25,7 @@ def regular_rows(chunk: Chunk, quoting: bool) -> np.ndarray | None:
     text, separator = np.frombuffer(data, np.uint8), ord(layout.separator)
     ends = line_ends(chunk)
     lines = np.arange(len(ends))
-    returns = text[ends - 1] == CR
-    if b"\r" in data and np.count_nonzero(text == CR) != returns.sum():
+    if b"\r" in data and np.count_nonzero(text == CR) != np.count_nonzero(text[ends - 1] == CR):
         return None
     separators_before = _counter(text == separator)
     cuts = separators_before(ends)
@@ -43,10 +42,10 @@ def regular_rows(chunk: Chunk, quoting: bool) -> np.ndarray | None:
             return None
         quoted = np.r_[0, np.cumsum(separators_before(closing) - separators_before(opening))]
         last = inside == 0
-        cuts, ends, returns = (cuts - quoted[pairs])[last], ends[last], returns[last]
+        cuts, ends = (cuts - quoted[pairs])[last], ends[last]
         lines = np.r_[0, lines[last][:-1] + 1]
     starts, width = np.r_[0, ends[:-1] + 1], len(layout.names)
-    if (np.diff(cuts, prepend=0) != width - 1).any() or (ends - returns - starts < width).any():
+    if (np.diff(cuts, prepend=0) != width - 1).any() or _any_blank(chunk, starts, ends):
         return None
     if layout.header and _starts_with(text, starts, layout.header.encode()[:64]):
         return None
@@ -68,6 +67,21 @@ def _counter(mask: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
 
 def _all_among(values: np.ndarray, allowed: tuple[int, ...]) -> bool:
     return bool(np.logical_or.reduce([values == byte for byte in allowed]).all())
+
+
+def _any_blank(chunk: Chunk, starts: np.ndarray, ends: np.ndarray) -> bool:
+    """Whether a row may have only empty cells. Its first bytes clear nearly every row."""
+    text, filler = (
+        np.frombuffer(chunk.data, np.uint8),
+        b' \t\r\n"' + chunk.layout.separator.encode(),
+    )
+    is_filler = np.zeros(256, bool)
+    is_filler[list(filler)] = True
+    for offset in range(4):
+        suspect = is_filler[text[np.minimum(starts + offset, ends)]]
+        starts, ends = starts[suspect], ends[suspect]
+    spans = zip(starts.tolist(), ends.tolist(), strict=True)
+    return any(not chunk.data[start:end].strip(filler) for start, end in spans)
 
 
 def _starts_with(text: np.ndarray, starts: np.ndarray, prefix: bytes) -> bool:
