@@ -1,0 +1,76 @@
+"""Public tables, with no options but the target."""
+
+import random
+
+import pytest
+
+import mr_elm
+from tests.support import read, shared, write
+
+
+def split(name, tmp_path):
+    rows = read(shared(f"clean/{name}.csv"))
+    random.Random(0).shuffle(rows)
+    cut, cells = len(rows) * 3 // 4, [list(row.values()) for row in rows]
+    return [
+        write(tmp_path / f"{n}.csv", part, list(rows[0]))
+        for n, part in enumerate((cells[:cut], cells[cut:]))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "error"), [("satimage", 0.105), ("dna", 0.065), ("pendigits", 0.025), ("adult", 0.145)]
+)
+def test_default_classifiers_are_accurate_and_calibrated(name, error, tmp_path):
+    mr_elm.train(shared(f"clean/{name}.train.csv"), tmp_path / "model")
+    result = mr_elm.evaluate(shared(f"clean/{name}.test.csv"), tmp_path / "model")
+    assert 1 - result["accuracy"] <= error
+    assert result["calibration_error"] <= 0.04
+
+
+def test_california_housing(tmp_path):
+    train, test = split("california-housing", tmp_path)
+    mr_elm.train(train, tmp_path / "model")
+    assert (1 - mr_elm.evaluate(test, tmp_path / "model")["r2"]) ** 0.5 <= 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "target"), [("titanic", "Survived"), ("telco-churn", None), ("penguins", "Species")]
+)
+def test_small_untidy_tables_beat_the_majority(name, target, tmp_path):
+    train, test = split(name, tmp_path)
+    mr_elm.train(train, tmp_path / "model", target=target)
+    result = mr_elm.evaluate(test, tmp_path / "model")
+    assert result["accuracy"] > max(map(sum, result["confusion"])) / result["rows"] + 0.03
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "rows", "classes", "numbers"),
+    [
+        ("adult.data", None, 4000, 2, 6),
+        ("adult.test", None, 2000, 2, 6),
+        ("winequality-red.csv", None, 1599, 6, 11),
+        ("bank.csv", None, 4521, 2, 7),
+        ("Telco-Customer-Churn.csv", None, 7043, 2, 4),
+        ("auto-mpg.data", 1, 398, 0, 7),
+        ("diabetes_train", 1, 576, 2, 8),
+        ("heart_scale", None, 270, 2, 13),
+    ],
+)
+def test_published_files_are_read_as_they_are(name, target, rows, classes, numbers, tmp_path):
+    info = mr_elm.train(shared(f"raw/{name}"), tmp_path / "model", target=target, hidden=20).info()
+    assert (info["rows"], len(info["classes"]), len(info["numbers"])) == (rows, classes, numbers)
+
+
+def test_labels_that_the_model_never_saw_are_named(tmp_path, caplog):
+    mr_elm.train(shared("raw/adult.data"), tmp_path / "model", hidden=20)
+    result = mr_elm.evaluate(shared("raw/adult.test"), tmp_path / "model")
+    assert set(result["unknown_labels"]) == {"<=50K.", ">50K."}
+    assert "never seen the labels '<=50K.', '>50K.'" in caplog.text
+
+
+def test_a_header_that_lacks_a_name(tmp_path):
+    with pytest.raises(
+        mr_elm.MrElmError, match="line 4: the header has 19 names, but the rows have 20"
+    ):
+        mr_elm.train(shared("raw/segmentation.data"), tmp_path / "model")
