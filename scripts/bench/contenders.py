@@ -1,0 +1,131 @@
+"""The programs that are timed against each other, each run as `contenders.py NAME ARGUMENTS`.
+
+Each imports only what it needs. Given a test table, a program prints its accuracy.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+RIDGE = 1.0
+CLASSES = 5
+
+
+def read(path: str, dtype: str) -> tuple[np.ndarray, np.ndarray]:
+    """Features and class numbers, by polars, which is the fastest reader that a peer could have."""
+    if path.endswith(".npy"):
+        table = np.load(path, mmap_mode="r")
+        return np.array(table[:, :-1]), table[:, -1].astype(int)
+    import polars as pl
+
+    with open(path) as file:
+        *names, label = file.readline().strip().split(",")
+    number = pl.Float32 if dtype == "float32" else pl.Float64
+    schema = dict.fromkeys(names, number) | {label: pl.Enum([f"c{c}" for c in range(CLASSES)])}
+    frame = pl.read_csv(path, schema=schema)
+    return frame.drop(label).to_numpy(), frame[label].to_physical().to_numpy()
+
+
+def report(predict: Any, test: str, dtype: str = "float32") -> None:
+    if test:
+        x, y = read(test, dtype)
+        print(np.mean(predict(x) == y))
+
+
+def to_array(path: str, output: str) -> None:
+    np.save(output, np.column_stack(read(path, "float32")))
+
+
+def hpelm_train(path: str, nodes: str, dtype: str, batch: str, test: str = "") -> None:
+    """hpelm's batch kernel, called directly: its `train` adds checks, copies and an error pass."""
+    import hpelm
+
+    x, y = read(path, dtype)
+    np.random.seed(0)
+    model = hpelm.ELM(
+        x.shape[1], CLASSES, precision="single" if dtype == "float32" else "double", norm=RIDGE
+    )
+    model.add_neurons(int(nodes), "tanh")
+    hot = np.eye(CLASSES, dtype=dtype)
+    for top in range(0, len(x), int(batch)):
+        model.nnet.add_batch(x[top : top + int(batch)], hot[y[top : top + int(batch)]])
+    model.nnet.solve()
+    model.save("hpelm.model")
+    report(lambda x: model.predict(x).argmax(axis=1), test, dtype)
+
+
+def hpelm_predict(path: str, batch: str) -> None:
+    import hpelm
+    import polars as pl
+
+    model = hpelm.ELM(1, 1, precision="single")
+    model.load("hpelm.model")
+    x, _ = read(path, "float32")
+    tops = range(0, len(x), int(batch))
+    best = [model.nnet._predict(x[top : top + int(batch)]).argmax(axis=1) for top in tops]
+    labels = pl.Series("prediction", [f"c{c}" for c in range(CLASSES)])
+    labels.gather(np.concatenate(best)).to_frame().write_csv("predictions.csv")
+
+
+def skelm_fit(path: str, nodes: str, batch: str, test: str = "") -> None:
+    from skelm import ELMClassifier
+
+    model = ELMClassifier(n_neurons=int(nodes), alpha=RIDGE, batch_size=int(batch), random_state=0)
+    report(model.fit(*read(path, "float32")).predict, test)
+
+
+def our_fit(path: str, nodes: str, test: str = "") -> None:
+    from mr_elm import ELMClassifier
+
+    report(ELMClassifier(hidden=int(nodes), ridge=RIDGE).fit(*read(path, "float32")).predict, test)
+
+
+def row_by_row(model: Any, path: str, test: str) -> None:
+    x, y = read(path, "float64")
+    model.fit(x[:1000], y[:1000])
+    for i in range(1000, len(x)):
+        model.partial_fit(x[i : i + 1], y[i : i + 1])
+    report(model.predict, test, "float64")
+
+
+def pyoselm_rows(path: str, mode: str, test: str = "") -> None:
+    from pyoselm import OSELMClassifier
+
+    row_by_row(OSELMClassifier(200, use_woodbury=mode == "woodbury"), path, test)
+
+
+def our_rows(path: str, test: str = "") -> None:
+    from mr_elm import OSELMClassifier
+
+    row_by_row(OSELMClassifier(hidden=200, ridge=RIDGE), path, test)
+
+
+def age(path: str, updates: str) -> None:
+    """Give the model a history of updates, each of 1,000 new rows."""
+    from itertools import islice
+    from pathlib import Path
+
+    import mr_elm
+
+    with open(path) as file:
+        header = file.readline()
+        for number in range(int(updates)):
+            Path("day.csv").write_text(header + "".join(islice(file, 1000)))
+            mr_elm.update("model", insert="day.csv", id=f"day {number}")
+
+
+def kernel_rate(nodes: str, precision: str) -> None:
+    """Operations a second of the Gram kernel alone on one core, counting a triangle's n·L²."""
+    import timeit
+
+    from mr_elm.elm import kernels
+
+    narrow = precision == "narrow"
+    kernel = kernels.narrow_kernel() if narrow else kernels.FLOAT64
+    h = np.ones((int(nodes), 4096), np.int8 if narrow else np.float64)
+    print(h.size * len(h) / min(timeit.repeat(lambda: kernel.gram(h), number=1, repeat=10)))
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
