@@ -11,6 +11,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "driver": ("train", "update", "merge", "verify"),
     "applying": ("predict", "evaluate"),
+    "planning": ("plan_train", "plan_update"),
+    "runners.bundles": ("bundle",),
     "upkeep": ("info", "history", "tune", "rollback", "prune"),
     "model": ("load", "Model"),
     "errors": ("MrElmError",),

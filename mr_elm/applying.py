@@ -41,8 +41,13 @@ def predict(
     job = prepare.applying_job("predict", stored, data, reading, settings.names(keep))
     job = replace(job, proba=proba, balanced=balanced, raw=raw)
     uri = None if output in (None, "-") else _destination(output, job, stored)
-    with storage.writer(uri) if uri else nullcontext(sys.stdout.buffer) as stream:
-        census = _write(job, running, stream, parquet=is_parquet(uri or ""))
+    if running.on_cluster:
+        from mr_elm.runners import parts
+
+        census = parts.predict(job, running, uri)
+    else:
+        with storage.writer(uri) if uri else nullcontext(sys.stdout.buffer) as stream:
+            census = _write(job, running, stream, parquet=is_parquet(uri or ""))
     review(census, job.max_bad_rows)
     return census.counts["predict"]
 

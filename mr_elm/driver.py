@@ -117,8 +117,12 @@ def merge(output: URI, model: URI) -> Model:
             "model that it was planned for."
         )
     known = {item.name for item in fields(Job)} - {"spec"}
-    job = Job(spec=spec, sources=[], **{key: header[key] for key in known & header.keys()})
-    return _commit(folder, job, found.totals(spec, job.ledger), create=not exists)
+    sources = found.folder.sources(header["token"])  # so that a refusal can name the rows
+    job = Job(spec=spec, sources=sources, **{key: header[key] for key in known & header.keys()})
+    try:
+        return _commit(folder, job, found.totals(spec, job.ledger), create=not exists)
+    except WrongDeltaError as error:
+        raise WrongDeltaError(found.folder.as_given(str(error))) from None
 
 
 def verify(data: Data, model: URI, *, version: int | None = None, **options: Any) -> bool:

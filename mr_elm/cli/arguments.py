@@ -20,6 +20,7 @@ COMMANDS = {
     "rollback": "make a new version equal to an old one",
     "prune": "remove old versions and orphaned files",
     "merge": "commit the output of a planned job",
+    "bundle": "pack mr-elm and its libraries for a cluster's nodes",
 }
 READ_DATA = ("train", "update", "predict", "evaluate", "verify")
 
@@ -46,7 +47,8 @@ def parse(argv: Sequence[str]) -> tuple[str, dict[str, Any]]:
 
 def _declare(command: str, parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", required=True, metavar="URI", help="the model's folder")
+    if command != "bundle":
+        add("--model", required=True, metavar="URI", help="the model's folder")
     add("-q", "--quiet", action="store_true", help="print no notices but warnings")
     if command != "predict":
         add("--json", action="store_true", dest="as_json", help="print one JSON object")
@@ -111,7 +113,14 @@ def _tune(add: Any) -> None:
     add("--ridge", type=_ridge, metavar="auto|X", help="use this ridge; auto follows each update")
 
 
+def _bundle(add: Any) -> None:
+    add("output", metavar="OUT.tar.gz", help="on disk, hdfs:// or s3://")
+    add("--python-version", metavar="3.X", help="the nodes' Python (default: this one)")
+    add("--platform", metavar="TAG", help="x86_64, aarch64 or a wheel's tag (default: as here)")
+
+
 _OWN = {
+    "bundle": _bundle,
     "train": _train,
     "update": _update,
     "predict": _predict,
@@ -138,6 +147,8 @@ def _running(group: Any, command: str) -> None:
     add("-r", "--runner", choices=RUNNERS, help="(default: embedded, on this machine's cores)")
     add("--threads", type=int, metavar="N", help="of the embedded runner (default: all cores)")
     add("--bundle", metavar="ARCHIVE", help="from `mr-elm bundle`, for nodes without mr-elm")
+    if command in ("train", "update"):
+        add("--plan", metavar="DIR", help="prepare the job there, and print its command or steps")
     if command in ("train", "update", "verify"):
         add("--tile", type=int, metavar="N", help="rows and columns of U in a shuffle record")
 

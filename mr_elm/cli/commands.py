@@ -1,6 +1,7 @@
 """Each command calls its Python function and prints the result. It returns the exit code."""
 
 import json
+import logging
 import math
 from collections.abc import Callable
 from typing import Any
@@ -30,11 +31,21 @@ def _show_change(model: Any, as_json: bool) -> int:
     )
 
 
-def train(as_json: bool, **options: Any) -> int:
+def _show_plan(plan: Any, as_json: bool) -> int:
+    then = "Its last step runs" if plan.steps else "When the job has succeeded, run"
+    logging.getLogger("mr_elm").info(f"The job is planned, and has not run. {then}:\n{plan.merge}")
+    return _show(vars(plan), as_json, lambda _: plan.command or json.dumps(plan.steps, indent=2))
+
+
+def train(as_json: bool, plan: str | None, **options: Any) -> int:
+    if plan is not None:
+        return _show_plan(mr_elm.plan_train(plan=plan, **options), as_json)
     return _show_change(mr_elm.train(**options), as_json)
 
 
-def update(as_json: bool, **options: Any) -> int:
+def update(as_json: bool, plan: str | None, **options: Any) -> int:
+    if plan is not None:
+        return _show_plan(mr_elm.plan_update(plan=plan, **options), as_json)
     return _show_change(mr_elm.update(**options), as_json)
 
 
@@ -78,3 +89,7 @@ def tune(as_json: bool, **options: Any) -> int:
 
 def prune(as_json: bool, **options: Any) -> int:
     return _show(mr_elm.prune(**options), as_json, text.pruned)
+
+
+def bundle(as_json: bool, **options: Any) -> int:
+    return _show({"bundle": mr_elm.bundle(**options)}, as_json, lambda result: result["bundle"])

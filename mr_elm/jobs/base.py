@@ -14,10 +14,11 @@ from mr_elm.errors import MrElmError
 from mr_elm.jobs import emit, inputs
 from mr_elm.jobs.job import Job
 from mr_elm.jobs.protocol import SEAL_PRIME, Record, RecordProtocol, seal
-from mr_elm.jobs.work import Worker
+from mr_elm.jobs.task import last_words
+from mr_elm.jobs.work import Census, Worker
 from mr_elm.tables.splits import Piece
 
-ERROR_MARK = "mr-elm: error: "
+COUNTER_GROUP, SKIPPED = "mr-elm", "bad rows skipped"
 COUNTERS = {
     "read": "rows read",
     "insert": "rows inserted",
@@ -25,6 +26,11 @@ COUNTERS = {
     "new": "rows corrected",
     "predict": "rows predicted",
 }
+
+
+def counters_of(census: Census) -> Counter[str]:
+    counts = {label: census.counts[name] for name, label in COUNTERS.items()}
+    return +Counter(counts | {SKIPPED: census.bad.count})
 
 
 class MRBase(MRJob):
@@ -77,11 +83,9 @@ class MRBase(MRJob):
         reported: Counter[str] = Counter()
         for piece in self.pieces():
             yield None, piece
-            census = self.worker.census
-            now = Counter({label: census.counts[name] for name, label in COUNTERS.items()})
-            now["bad rows skipped"] = census.bad.count
+            now = counters_of(self.worker.census)
             for label, amount in (now - reported).items():
-                self.increment_counter("mr-elm", label, amount)
+                self.increment_counter(COUNTER_GROUP, label, amount)
             self.set_status(f"{now['rows read']:,} rows read")
             reported = now
 
@@ -90,4 +94,4 @@ class MRBase(MRJob):
         try:
             super().run()
         except MrElmError as error:
-            sys.exit(f"{ERROR_MARK}{error}")
+            sys.exit(last_words(str(error)))

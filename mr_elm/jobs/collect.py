@@ -15,6 +15,7 @@ from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import LOW_BITS, Sums
 from mr_elm.elm.tally import Counts, Tally
 from mr_elm.errors import MrElmError
+from mr_elm.jobs.folder import JobFolder
 from mr_elm.jobs.protocol import SEAL_PRIME, Record, RecordProtocol, Tile, seal
 from mr_elm.jobs.scoring import Scores
 from mr_elm.jobs.summing import Totals
@@ -28,6 +29,7 @@ class Output:
 
     def __init__(self, uri: str | os.PathLike[str]) -> None:
         self.uri = storage.absolute(uri)
+        self.folder = JobFolder(self.uri.rpartition("/")[0] or "/")
         self._files = [entry.uri for entry in storage.find([uri])]
 
     def describe(self) -> tuple[dict[str, Any], Spec | None]:
@@ -88,8 +90,8 @@ class Output:
                 elif name == "bad":
                     census.bad.count += value
                 elif name == "example":
-                    place, cause = json.loads(value)
-                    census.bad += BadRows(0, [(Place(*place), cause)])
+                    (uri, *place), cause = json.loads(value)
+                    census.bad += BadRows(0, [(Place(self.folder.as_given(uri), *place), cause)])
                 elif name != "job spec":
                     take(name, fields, value)
             except (ValueError, TypeError, IndexError, OverflowError):

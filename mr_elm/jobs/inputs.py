@@ -16,6 +16,7 @@ from mr_elm.tables.source import Place, Source
 from mr_elm.tables.splits import Piece, Split, batches, chunks, pieces, splits
 
 LIST_MARK = b"mr-elm-splits "
+TASK_BYTES = 2**27
 
 
 class Streamed(NamedTuple):
@@ -26,8 +27,9 @@ class Streamed(NamedTuple):
     length: int
 
 
-def lists(job: Job, sources: Iterable[Source], size: int) -> Iterator[bytes]:
-    """Lists of about `size` bytes of input each, which together cover these sources of the job."""
+def lists(job: Job, sources: Iterable[Source], tasks: int) -> Iterator[bytes]:
+    """Lists that cover these sources, sized to cut the whole job into about `tasks` or more."""
+    size = min(sum(source.size for source in job.sources) // max(tasks, 1) + 1, TASK_BYTES)
     places = {id(source): place for place, source in enumerate(job.sources)}
     for batch in batches(splits(sources, size), size, most=4096):
         listing = [[places[id(split.source)], split.start, split.end] for split in batch]

@@ -10,12 +10,11 @@ from mrjob.step import StepFailedException
 
 from mr_elm.errors import MrElmError
 from mr_elm.jobs import inputs
-from mr_elm.jobs.base import ERROR_MARK, MRBase
+from mr_elm.jobs.base import COUNTER_GROUP, MRBase
 from mr_elm.jobs.job import Job
+from mr_elm.runners.containers import THREAD_VARIABLES
+from mr_elm.runners.failures import task_message
 from mr_elm.runners.options import Running
-
-TASK_BYTES = 2**27
-ONE_THREAD = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
 @contextmanager
@@ -27,11 +26,9 @@ def launch(
     with tempfile.TemporaryDirectory(prefix="mr-elm-", dir=given.local_tmp_dir) as scratch:
         job_file, output = Path(scratch, "job.bin"), os.path.join(scratch, "output")
         job_file.write_bytes(job.pack())
-        size = sum(source.size for source in job.sources) // (
-            given.num_cores or os.cpu_count() or 1
-        )
+        cores = given.num_cores or os.cpu_count() or 1
         lists = []
-        for number, line in enumerate(inputs.lists(job, job.sources, min(size + 1, TASK_BYTES))):
+        for number, line in enumerate(inputs.lists(job, job.sources, cores)):
             lists.append(Path(scratch, f"splits-{number:06}"))
             lists[-1].write_bytes(line)
         arguments = [
@@ -41,20 +38,11 @@ def launch(
         ]
         if running.runner == "local":
             arguments += ["--no-bootstrap-mrjob", "--no-read-logs"]
-            arguments += [f"--cmdenv={name}=1" for name in ONE_THREAD]
+            arguments += [f"--cmdenv={name}=1" for name in THREAD_VARIABLES]
         with job_class(arguments).make_runner() as runner:
             try:
                 runner.run()
             except StepFailedException as error:
-                raise MrElmError(_task_message(scratch) or str(error)) from None
-            yield output, runner.counters()[0].get("mr-elm", {})
-
-
-def _task_message(scratch: str) -> str:
-    """A failed task's own words: our message, or else the end of its traceback."""
-    logs = [path.read_text(errors="replace") for path in sorted(Path(scratch).rglob("stderr"))]
-    for log in logs:
-        if ERROR_MARK in log:
-            return log.partition(ERROR_MARK)[2].strip()
-    crashes = [log[log.index("Traceback") :].strip() for log in logs if "Traceback" in log]
-    return f"A task failed:\n{crashes[0]}" if crashes else ""
+                logs = (path.read_bytes() for path in sorted(Path(scratch).rglob("stderr")))
+                raise MrElmError(task_message(logs) or str(error)) from None
+            yield output, runner.counters()[0].get(COUNTER_GROUP, {})

@@ -3,8 +3,8 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +15,7 @@ from mrjob.options import _parse_raw_args
 
 from mr_elm import storage
 from mr_elm.errors import MrElmError
-from mr_elm.jobs.base import COUNTERS, MRBase
+from mr_elm.jobs.base import COUNTERS, SKIPPED, MRBase, counters_of
 from mr_elm.jobs.collect import Output
 from mr_elm.jobs.job import Job
 from mr_elm.jobs.mr_delta import MRDelta
@@ -25,8 +25,10 @@ from mr_elm.jobs.mr_train import MRTrain
 from mr_elm.jobs.scoring import Scores
 from mr_elm.jobs.summing import Totals
 from mr_elm.jobs.work import Census
-from mr_elm.runners import simulated
+from mr_elm.runners import simulated, staging
 from mr_elm.runners.options import Running
+from mr_elm.runners.streaming import Streaming, log
+from mr_elm.storage.uris import basename
 
 T = TypeVar("T")
 OURS = {"args", "runner", "output_dir", "cat_output", "quiet", "verbose"}  # not passed on
@@ -38,18 +40,48 @@ CLASSES: dict[str, type[MRBase]] = {
 }
 
 
-def _launch(job: Job, running: Running) -> AbstractContextManager[tuple[str, dict[str, int]]]:
-    return simulated.launch(CLASSES[job.kind], job, running)
+@contextmanager
+def on_cluster(job: Job, running: Running, plan: str = "") -> Iterator[Streaming]:
+    """The runner for Hadoop or EMR. Only the one that is asked for is loaded."""
+    if running.runner == "emr":
+        from mr_elm.runners import emr
+
+        with emr.reporting():
+            yield emr.Emr.of(CLASSES[job.kind], job, running, plan)
+    else:
+        from mr_elm.runners.hadoop import Hadoop
+
+        yield Hadoop.of(CLASSES[job.kind], job, running, plan)
+
+
+@contextmanager
+def _launch(job: Job, running: Running) -> Iterator[tuple[str, dict[str, int]]]:
+    if running.on_cluster:
+        with on_cluster(job, running) as runner, runner.launched() as result:
+            yield result
+    else:
+        with simulated.launch(CLASSES[job.kind], job, running) as result:
+            yield result
+
+
+def show(counters: Mapping[str, int]) -> None:
+    if counters:
+        lines = (f"{name.lower()}: {count:,}" for name, count in counters.items())
+        log.info("\n  ".join(["Counters:", *lines]))
 
 
 def totals(job: Job, running: Running) -> Totals:
-    with _launch(job, running) as (output, _):
-        return Output(output).totals(job.spec, job.ledger)
+    with _launch(job, running) as (output, counters):
+        found = Output(output).totals(job.spec, job.ledger)
+    show(counters or counters_of(found.census))
+    return found
 
 
 def scores(job: Job, running: Running) -> tuple[Scores, Census]:
-    with _launch(job, running) as (output, _):
-        return Output(output).scores()
+    with _launch(job, running) as (output, counters):
+        found, census = Output(output).scores()
+    show(counters or counters_of(census))
+    return found, census
 
 
 def predictions(
@@ -70,7 +102,7 @@ def predictions(
 def counted(counters: dict[str, int]) -> Census:
     """A map-only job has no records but its predictions, so its counters tell what it read."""
     census = Census()
-    census.bad.count = counters.get("bad rows skipped", 0)
+    census.bad.count = counters.get(SKIPPED, 0)
     census.counts["predict"] = counters.get(COUNTERS["predict"], 0)
     return census
 
@@ -83,17 +115,12 @@ def run_alone(task: MRBase) -> None:
     if options.output_dir and storage.walk(options.output_dir):
         raise MrElmError(f"{options.output_dir} is not empty. Name a new folder for the output.")
     with _launch(task.job, running) as (output, _):
-        for entry in storage.find([output]):
-            if options.output_dir:
-                name = entry.uri.rpartition("/")[2]
-                with (
-                    storage.open_file(entry.uri) as part,
-                    storage.writer(storage.join(options.output_dir, name)) as copy,
-                ):
-                    shutil.copyfileobj(part, copy)
-            if task._should_cat_output():
-                with storage.open_file(entry.uri) as part:
-                    shutil.copyfileobj(part, task.stdout)
+        parts = [entry.uri for entry in storage.find([output])]
+        if options.output_dir:
+            staging.copy((uri, storage.join(options.output_dir, basename(uri))) for uri in parts)
+        for uri in parts if task._should_cat_output() else ():
+            with storage.open_file(uri) as part:
+                shutil.copyfileobj(part, task.stdout)
     task.stdout.flush()
 
 
