@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mr_elm import limits
+from mr_elm.elm import blas
 from mr_elm.elm.activations import PEAK
 from mr_elm.elm.draw import draw_layer, with_precision
 from mr_elm.elm.encoding import Category, Encoding, Inputs, Number
@@ -25,6 +26,7 @@ DROWNED = 0.25  # narrow precision may drown this share of the trial's direction
 CLEAN = 0.01  # a real target is smooth if the trial leaves less than this share of its variance
 
 
+@blas.one_thread
 def freeze(schema: Schema, sample: Rows, network: Network) -> Spec:
     """The spec depends on the sample's cells, not on the order or names of its columns."""
     numbers = sorted(

@@ -4,11 +4,13 @@ Each member minimises ‖Hβ + b − T‖² + ridge · ‖β‖². The intercept
 drops out when U and V are centred, which leaves β = (ridge · I + U)⁻¹ V.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from mr_elm.elm import blas
 from mr_elm.elm.accumulator import block_rows
 from mr_elm.elm.draw import SMOOTH_NODES
 from mr_elm.elm.hashing import mix
@@ -27,6 +29,7 @@ CAUTION = 1.2  # plain GCV is drawn to interpolation when rows are few, so a par
 STRAY = 1e-7
 PROBES = 16  # random vectors that estimate the degrees of freedom where there is no spectrum
 FOCUS_CLASSES = 1024  # the commonest classes stand for all, which bounds the memory
+THREADED_NODES = 1500  # a smaller solve gains little from threads, and may lose much
 MOST_LEVERAGE = 0.9  # nearer to interpolation, the residual says nothing about new rows
 
 
@@ -77,7 +80,13 @@ class Solution:
 
 def solve(spec: Spec, sums: Sums, ridge: Ridge = "auto", nodes: int | None = None) -> Solution:
     """Solve for the first `nodes` nodes of each member. The sums must hold at least one row."""
-    moments, nodes = Moments.of(spec, sums), nodes or spec.layer.size
+    nodes = nodes or spec.layer.size
+    with blas.one_thread if nodes < THREADED_NODES else nullcontext():
+        return _solve(Moments.of(spec, sums), ridge, nodes)
+
+
+def _solve(moments: Moments, ridge: Ridge, nodes: int) -> Solution:
+    spec, sums = moments.spec, moments.sums
     members = (moments.member(index, nodes) for index in range(spec.layer.members))
     if isinstance(ridge, str):
         spectra = [Spectrum(member) for member in members]

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
+from mr_elm.elm import blas
 from mr_elm.elm.spec import Spec
 
 T = TypeVar("T")
@@ -26,39 +26,9 @@ def thread_count(spec: Spec, asked: int | None = None) -> int:
     return max(min(cores or 1, memory // 2 // each), 1)
 
 
-class _Blas:
-    """Holds BLAS to one thread while any pool runs, since each worker has a core of its own."""
-
-    def __init__(self) -> None:
-        self._lock, self._pools = threading.Lock(), 0
-        self._limit: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._pools:
-                self._limit = _controller().limit(limits=1, user_api="blas")
-            self._pools += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._pools -= 1
-            if not self._pools:
-                self._limit.restore_original_limits()
-
-
-@cache
-def _controller() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-_BLAS = _Blas()
-
-
 @contextmanager
 def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    with _BLAS:
+    with blas.one_thread:
         pool = ThreadPoolExecutor(threads)
         try:
             yield pool

@@ -6,13 +6,14 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
+from mr_elm import limits
 from mr_elm.errors import DataError
 from mr_elm.tables.faults import BadRows, describe, undecodable
 from mr_elm.tables.records import HIVE, records, tidy
 from mr_elm.tables.source import Chunk, Notation
-from mr_elm.tables.structure import regular_rows
+from mr_elm.tables.structure import line_ends, regular_rows
 from mr_elm.tables.table import Columns, Table
-from mr_elm.tables.words import read_number
+from mr_elm.tables.words import is_number, read_number
 
 _TOTAL = re.compile(rb'(?i)"?(grand |sub)?(totals?|sum)\b')
 
@@ -21,41 +22,61 @@ def parse(chunk: Chunk, columns: Columns) -> Table:
     """polars reads regular chunks. It pads a short row in silence, so `csv` reads the rest."""
     layout = chunk.layout
     chunk = chunk._replace(data=tidy(chunk.data, layout.separator))
-    if ends_in_total(chunk):
-        return _read_carefully(chunk, columns)
-    lines = regular_rows(chunk, quoting=layout.separator != HIVE)
-    if lines is not None:
-        typed = any(columns.values()) and not (
-            layout.notation.decimal == "," and b"." in chunk.data
-        )
-        for as_numbers in (True, False) if typed else (False,):
-            with suppress(pl.exceptions.PolarsError):
-                frame = _read_regular(chunk, columns, as_numbers)
-                if frame.height == len(lines):
-                    return Table(layout, frame, chunk.place, lines)
+    frame = None if ends_in_total(chunk) else _read_quickly(chunk, columns)
+    if frame is not None:
+        if _proves_regular(chunk, frame):
+            return Table(layout, frame, chunk.place)
+        lines = regular_rows(chunk, quoting=layout.separator != HIVE)
+        if lines is not None and frame.height == len(lines):
+            return Table(layout, frame, chunk.place, lines)
+    line_ends(chunk)
     return _read_carefully(chunk, columns)
 
 
-def _read_regular(chunk: Chunk, columns: Columns, as_numbers: bool) -> pl.DataFrame:
-    layout = chunk.layout
-    # polars takes text that starts like an archive for one, so it is given a line to skip.
-    data = b"-\n" + chunk.data
+def _read_quickly(chunk: Chunk, columns: Columns) -> pl.DataFrame | None:
+    """Numbers as numbers if all are plain; else as text; or None if polars refuses the chunk."""
+    layout, data = chunk.layout, chunk.data
+    comma = layout.notation.decimal == ","
+    typed = any(columns.values()) and not (comma and b"." in data)
+    # polars takes text that starts like an archive for one, so it is then given a line to skip.
+    skip = data.startswith((b"x", b"\x1f", b"("))
     wanted = [i for i, name in enumerate(layout.names) if name in columns]
-    frame = pl.read_csv(
-        data,
-        has_header=False,
-        skip_lines=1,
-        separator=layout.separator,
-        quote_char=None if layout.separator == HIVE else '"',
-        decimal_comma=as_numbers and layout.notation.decimal == ",",
-        columns=wanted if len(wanted) < len(layout.names) else None,
-        schema={
-            f"_{i}": pl.Float64 if as_numbers and columns.get(name) else pl.String
-            for i, name in enumerate(layout.names)
-        },
+    for as_numbers in (True, False) if typed else (False,):
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_csv(
+                b"-\n" + data if skip else data,
+                has_header=False,
+                skip_lines=int(skip),
+                separator=layout.separator,
+                quote_char='"' if layout.separator != HIVE and b'"' in data else None,
+                decimal_comma=as_numbers and comma,
+                columns=wanted if len(wanted) < len(layout.names) else None,
+                schema={
+                    f"_{i}": pl.Float64 if as_numbers and columns.get(name) else pl.String
+                    for i, name in enumerate(layout.names)
+                },
+            )
+            frame.columns = [layout.names[i] for i in wanted]
+            return frame
+    return None
+
+
+def _proves_regular(chunk: Chunk, frame: pl.DataFrame) -> bool:
+    """Whether the frame itself shows that each line was one whole row, which spares a pass.
+
+    polars refuses a long row if it reads every column. A short row ends in a null. A blank row
+    or a header cannot fill a column of numbers, unless that column's name is a number.
+    """
+    data, names = chunk.data, chunk.layout.names
+    if frame.width < len(names) or len(data) > limits.LINE_BYTES or b'"' in data or b"\r" in data:
+        return False
+    if frame[names[-1]].has_nulls():
+        return False
+    header = chunk.layout.header.split(chunk.layout.separator) + [""] * len(names)
+    return any(
+        column.dtype == pl.Float64 and not column.has_nulls() and not is_number(name.strip('"'))
+        for column, name in zip(frame, header, strict=False)
     )
-    frame.columns = [layout.names[i] for i in wanted]
-    return frame
 
 
 def decode(chunk: Chunk) -> str:

@@ -98,7 +98,7 @@ def reading(parse, chunk):
 @MANY
 @given(
     st.lists(
-        st.lists(st.lists(CELL, max_size=2).map("".join), min_size=3, max_size=3),
+        st.lists(st.lists(CELL, max_size=2).map("".join), min_size=2, max_size=4),
         min_size=1,
         max_size=3,
     ),
@@ -108,6 +108,7 @@ def reading(parse, chunk):
     st.booleans(),
 )
 @example([["x^", "1", "2"]], ",", "\n", ".", False)  # the first bytes of a zlib stream
+@example([["1", "2", "c"], ["1", "2", "c", "d"]], ",", "\n", ".", False)
 @example([["x", "1", "2"]], "\x01", "\n", ".", False)
 @example([[" ", '""', ""]], ",", "\n", ".", False)
 def test_the_fast_parser_agrees_with_the_careful_one(rows, separator, ending, decimal, multiline):
