@@ -152,6 +152,7 @@ def test_a_stored_model_of_format_1_opens_whole(tmp_path, name):
     for ours, stored in zip(read(tmp_path / "out.csv"), read(FIXTURE / f"{name}.csv"), strict=True):
         assert ours.pop("prediction", None) == stored.pop("prediction", None)
         assert list(map(float, ours.values())) == pytest.approx(list(map(float, stored.values())))
-    assert not mr_elm.update(model, expire=FIXTURE / "expired.csv", id="monday").changed
+    monday = {"expire": FIXTURE / "expired.csv", "insert": FIXTURE / "inserted.csv"}
+    assert not mr_elm.update(model, **monday, id="monday").changed
     assert mr_elm.update(model, expire=FIXTURE / "rows.csv").rows == 0
     assert mr_elm.rollback(model, 1).digest == mr_elm.history(model)[0]["digest"]
