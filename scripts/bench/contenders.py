@@ -4,6 +4,7 @@ Each imports only what it needs. Given a test table, a program prints its accura
 """
 
 import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -113,6 +114,46 @@ def age(path: str, updates: str) -> None:
         for number in range(int(updates)):
             Path("day.csv").write_text(header + "".join(islice(file, 1000)))
             mr_elm.update("model", insert="day.csv", id=f"day {number}")
+
+
+def upload(path: str, bucket: str, key: str) -> None:
+    import boto3
+
+    s3 = boto3.client("s3")
+    s3.create_bucket(Bucket=bucket)
+    s3.upload_file(path, bucket, key)
+
+
+def estimators() -> None:
+    """A line of a table for each kind of input, at 200 nodes."""
+    from timeit import timeit
+
+    import pandas as pd
+    import scipy.sparse
+
+    from mr_elm import ELMClassifier
+
+    rng = np.random.default_rng(0)
+    array = rng.normal(size=(1_000_000, 50))
+    words = pd.DataFrame(rng.choice(list("abcdefgh"), (len(array), 10))).add_prefix("k")
+    inputs = {
+        "array, 1,000 × 50": array[:1000],
+        "array, 1M × 50": array,
+        "pandas, 1M rows, 10 number and 10 text columns": words.join(
+            pd.DataFrame(array[:, :10]).add_prefix("x")
+        ),
+        "sparse, 100k × 2,000, 1% filled": scipy.sparse.random_array(
+            (100_000, 2000), density=0.01, rng=rng
+        ).tocsr(),
+    }
+    for name, x in inputs.items():
+        model, y = ELMClassifier(hidden=200), rng.integers(CLASSES, size=x.shape[0])
+        calls = (
+            partial(model.fit, x, y),
+            partial(model.predict_proba, x),
+            partial(model.partial_fit, x[:1000], y[:1000]),
+        )
+        print(f"| {name} |", *(f"{timeit(call, number=3) / 3:.3f} s |" for call in calls))
 
 
 def kernel_rate(nodes: str, precision: str) -> None:

@@ -92,7 +92,8 @@ class Bench:
             )
         return path
 
-    def delta(self, table: Path, rows: int) -> str:
+    def delta(self, table: Path, rows: int, features: int = 50) -> str:
         """The options of an update of `rows` rows: half are new, and half expire from `table`."""
         shell(f"head -n {rows // 2 + 1} {table} > expire-{rows}.csv")
-        return f"--insert {self.table(rows // 2, seed=2)} --expire expire-{rows}.csv"
+        new = self.table(rows // 2, features=features, seed=2)
+        return f"--insert {new} --expire expire-{rows}.csv"
