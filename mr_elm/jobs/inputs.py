@@ -29,7 +29,8 @@ class Streamed(NamedTuple):
 
 def lists(job: Job, sources: Iterable[Source], tasks: int) -> Iterator[bytes]:
     """Lists that cover these sources, sized to cut the whole job into about `tasks` or more."""
-    size = min(sum(source.size for source in job.sources) // max(tasks, 1) + 1, TASK_BYTES)
+    total = sum(split.size for split in splits(job.sources, TASK_BYTES))
+    size = min(total // max(tasks, 1) + 1, TASK_BYTES)
     places = {id(source): place for place, source in enumerate(job.sources)}
     for batch in batches(splits(sources, size), size, most=4096):
         listing = [[places[id(split.source)], split.start, split.end] for split in batch]

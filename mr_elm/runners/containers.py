@@ -35,11 +35,7 @@ def fitted(job: Job) -> dict[str, str]:
 
 def required(job: Job) -> dict[str, str]:
     """Settings on which the result depends."""
-    settings = {
-        "mapreduce.output.fileoutputformat.compress": "false",
-        # By default a lone CR ends a line too. Hadoop expands this name to LF.
-        "textinputformat.record.delimiter": "${line.separator}",
-    }
+    settings = {"mapreduce.output.fileoutputformat.compress": "false"}
     if job.kind == "predict":  # a line is written as it is, with no tab added
         settings |= {"mapreduce.job.reduces": "0", "stream.map.output": "keyonlytext"}
     return settings

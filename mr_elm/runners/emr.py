@@ -3,6 +3,7 @@
 import logging
 import os
 import shlex
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -17,6 +18,7 @@ from mr_elm.runners.streaming import Streaming, log
 
 RELEASE, PYTHON = "7.13.0", "3.11"
 STEP_CHARACTERS, ACTIVE_STEPS = 10_240, 256
+LOG_SECONDS = 600
 RUNNER_JAR = "command-runner.jar"
 # With any of these options, the user has seen to it that the nodes have mr-elm.
 PROVIDING = ("cluster_id", "bootstrap", "bootstrap_actions", "image_id", "setup", "python_bin")
@@ -58,6 +60,8 @@ class Emr(Streaming, EMRJobRunner):
 
     def _check_ready(self) -> None:
         if cluster := self._opts["cluster_id"]:
+            if self._describe_cluster()["Status"]["State"].startswith("TERMINAT"):
+                raise MrElmError(f"{cluster} has ended. Name a running cluster, or none.")
             pages = self.make_emr_client().get_paginator("list_steps")
             active = pages.paginate(ClusterId=cluster, StepStates=["PENDING", "RUNNING"])
             if sum(len(page["Steps"]) for page in active) >= ACTIVE_STEPS:
@@ -73,17 +77,15 @@ class Emr(Streaming, EMRJobRunner):
 
     def _why_failed(self) -> str:
         step = self._log_interpretations[-1]
-        report = "\n".join(
-            error.get("hadoop_error", {}).get("message", "")
-            for error in step.get("step", {}).get("errors", ())
-        )
-        message = failures.container_message(report)
-        if not message and (application := step.get("step", {}).get("application_id")):
-            message = failures.task_message(self._task_logs(application))
-        if message:
-            return message
         where = {"ClusterId": self._cluster_id, "StepId": step["step_id"]}
         status = self.make_emr_client().describe_step(**where)["Step"]["Status"]
+        for found in self._step_logs(step) if status["State"] == "FAILED" else ():
+            errors = (error.get("hadoop_error", {}) for error in found.get("errors", ()))
+            message = failures.container_message("\n".join(e.get("message", "") for e in errors))
+            if not message and "application_id" in found:
+                message = failures.task_message(self._task_logs(found["application_id"]))
+            if message:
+                return message
         reasons = [
             *status.get("FailureDetails", {}).values(),
             self._describe_cluster()["Status"].get("StateChangeReason", {}).get("Message"),
@@ -91,6 +93,16 @@ class Emr(Streaming, EMRJobRunner):
         ]
         first = f"Step {step['step_id']} on {self._cluster_id} ended as {status['State']}."
         return "\n  ".join([first, *filter(None, reasons)])
+
+    def _step_logs(self, step: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """What the step's log says, again and again while more of the logs may reach S3."""
+        deadline = time.monotonic() + LOG_SECONDS
+        while self._read_logs():
+            ended = self._describe_cluster()["Status"]["State"].startswith("TERMINATED")
+            yield self._get_step_log_interpretation(step, "streaming") or {}
+            if ended or not self._s3_log_dir() or time.monotonic() > deadline:
+                return
+            time.sleep(self._opts["check_cluster_every"])
 
     # In the place of mrjob's own.
 
@@ -118,10 +130,11 @@ class Emr(Streaming, EMRJobRunner):
     def _log_counters(self, log_interpretation: Any, step_num: int) -> None:
         """Logs take minutes to reach S3, and only a prediction has its counts nowhere else."""
         if self.job.kind == "predict":
-            self._interpret_step_logs(log_interpretation, "streaming")
+            counted = (seen for seen in self._step_logs(log_interpretation) if "counters" in seen)
+            log_interpretation["step"] = next(counted, {})
 
-    def _pick_error(self, log_interpretation: Any, step_type: str) -> None:
-        self._interpret_step_logs(log_interpretation, step_type)
+    def _wait_for_logs_on_s3(self) -> None:
+        """mrjob would sleep for all of LOG_SECONDS. `_step_logs` polls."""
 
     def _cleanup_job(self) -> None:
         """A step that has ended cannot be cancelled, and EMR says so without harm."""

@@ -123,9 +123,6 @@ class Hadoop(Streaming, HadoopJobRunner):
     def _log_counters(self, log_interpretation: Any, step_num: int) -> None:
         """`launched` gives them to the caller."""
 
-    def _pick_error(self, log_interpretation: Any, step_type: str) -> None:
-        """`_why_failed` does it."""
-
     def _cleanup_job(self) -> None:
         started = re.search(r"job: (job_\d+_\d+)", self._report)
         if started and "step" not in self._log_interpretations[0]:

@@ -178,6 +178,9 @@ class Streaming(MRJobBinRunner):
         """It only decides how settings are spelled, which has not changed since Hadoop 2."""
         return "3.0.0"
 
+    def _pick_error(self, log_interpretation: Any, step_type: str) -> None:
+        """`_why_failed` does it."""
+
     def _upload_local_files(self) -> None:
         pairs = list(self._upload_mgr.path_to_uri().items())
         for kind in ("file", "archive_file"):
