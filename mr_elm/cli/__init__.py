@@ -1,5 +1,7 @@
 """The `mr-elm` command. Results go to standard output, and notices to standard error."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -22,6 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.WARNING if options.pop("quiet") else logging.INFO)
     if argv is None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files go
+        gc.set_threshold(200_000)  # imports make many objects and no garbage
+        atexit.register(gc.freeze)  # nor is there any need to search them on the way out
     try:
         from mr_elm.cli import commands
 

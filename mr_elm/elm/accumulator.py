@@ -19,6 +19,14 @@ def block_rows(spec: Spec) -> int:
     return min(kernels.BLOCK, max(2**23 // spec.encoding.width, 512))
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands freed memory back unless it has seen a larger block freed, so show it one.
+
+    Otherwise each block's temporaries are faulted in afresh, which can double their cost.
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
 class Accumulator:
     """Sums over the rows added with sign +1, less those added with sign −1.
 
@@ -33,6 +41,7 @@ class Accumulator:
         self._kernel = kernels.narrow_kernel() if spec.layer.narrow else kernels.FLOAT64
         self._block_rows = block_rows(spec)
         self._blocks = 0
+        _keep_freed_memory()
         self._waiting: dict[int, list[Rows]] = {1: [], -1: []}
         self._waiting_rows = {1: 0, -1: 0}
 

@@ -80,15 +80,16 @@ class Layer:
         grid, radial = COARSE if self.narrow else GRID, "rbf" in self.kinds
         listed, norm = len(inputs.slots), self.weights.shape[2] - 1
         shape = (listed + radial + 1, inputs.grid.shape[1])
-        x = np.empty(shape, np.float32 if self.narrow and not radial else np.float64)
-        top = 0
-        for part in (inputs.grid, *inputs.codes):
-            # Rounding happens in float64; the result has 19 bits at most, which float32 holds.
-            x[top : top + len(part)] = np.rint(part * (grid / GRID)) if self.narrow else part
-            top += len(part)
+        x = np.empty(shape, np.float32 if self.narrow else np.float64)
+        np.concatenate([inputs.grid, *inputs.codes], out=x[:listed], casting="same_kind")
+        if self.narrow:  # what is left has 19 bits at most, which float32 holds
+            x[:listed] *= COARSE / GRID
+            np.rint(x[:listed], out=x[:listed])
         if radial:
-            squares = np.rint(np.square(x[:listed]) / grid)
-            x[listed] = np.minimum(squares.sum(axis=0), grid * CLIP**2)
+            squares = np.square(x[:listed])
+            squares /= grid
+            total = np.rint(squares, out=squares).sum(axis=0, dtype=np.float64)
+            x[listed] = np.minimum(total, grid * CLIP**2)
         x[-1] = 1
         return x, np.concatenate([inputs.slots, [norm, norm + 1] if radial else [norm + 1]])
 

@@ -5,6 +5,7 @@ A class is a 0/1 column under "c:LABEL". A real target j is split into limbs: th
 """
 
 import math
+from operator import lshift
 
 import numpy as np
 
@@ -52,13 +53,13 @@ def real_columns(
         digits = limbs(values, bits)
         block = np.array(list(digits.values())).reshape(len(digits), len(values))
         products = (block @ block.T).astype(np.int64).tolist()
-        squares.append(
-            sum(
-                product << (e + f + 2 * POINT)
-                for e, row in zip(digits, products, strict=True)
-                for f, product in zip(digits, row, strict=True)
-            )
+        lowest = min(digits, default=0)
+        shifts = [exponent - lowest for exponent in digits]
+        square = sum(
+            sum(map(lshift, row, shifts)) << shift
+            for row, shift in zip(products, shifts, strict=True)
         )
+        squares.append(square << 2 * (lowest + POINT))
         keys += [f"t:{j}:{exponent}" for exponent in digits]
         columns.append(block.astype(dtype))
     return keys, np.vstack(columns), squares

@@ -19,7 +19,7 @@ def numbers(
     frame = frame[list(names)]
     parsed = frame
     if any(dtype != pl.Float64 for dtype in frame.dtypes):
-        parsed = frame.select(_parse(i, dtype, notation) for i, dtype in enumerate(frame.dtypes))
+        parsed = frame.with_columns(_parse(dtype, notation) for dtype in set(frame.dtypes))
     values = parsed.to_numpy(order="fortran", writable=parsed is not frame).T
     wrong = {}
     if parsed is not frame:
@@ -35,9 +35,9 @@ def numbers(
     return values, wrong
 
 
-def _parse(index: int, dtype: pl.DataType, notation: Notation) -> pl.Expr:
+def _parse(dtype: pl.DataType, notation: Notation) -> pl.Expr:
     """The plain spellings. What this leaves null goes to `read_number`, once a spelling."""
-    column = pl.nth(index)
+    column = pl.col(dtype)
     if dtype.is_integer() or dtype in (pl.Float64, pl.Boolean, pl.Null):
         return column.cast(pl.Float64)
     # Float32 and Decimal go through text too, to mean what the same cell in a CSV file means.

@@ -24,40 +24,41 @@ def parse(chunk: Chunk, columns: Columns) -> Table:
     chunk = chunk._replace(data=tidy(chunk.data, layout.separator))
     frame = None if ends_in_total(chunk) else _read_quickly(chunk, columns)
     if frame is not None:
-        if _proves_regular(chunk, frame):
-            return Table(layout, frame, chunk.place)
-        lines = regular_rows(chunk, quoting=layout.separator != HIVE)
-        if lines is not None and frame.height == len(lines):
+        proved = _proves_regular(chunk, frame)
+        lines = None if proved else regular_rows(chunk, quoting=layout.separator != HIVE)
+        if proved or (lines is not None and frame.height == len(lines)):
+            wanted = {str(i): name for i, name in enumerate(layout.names) if name in columns}
+            frame = frame[list(wanted)] if len(wanted) < frame.width else frame
+            frame.columns = list(wanted.values())
             return Table(layout, frame, chunk.place, lines)
     line_ends(chunk)
     return _read_carefully(chunk, columns)
 
 
 def _read_quickly(chunk: Chunk, columns: Columns) -> pl.DataFrame | None:
-    """Numbers as numbers if all are plain; else as text; or None if polars refuses the chunk."""
+    """Columns named by position; numbers as text unless all are plain. None if polars refuses."""
     layout, data = chunk.layout, chunk.data
     comma = layout.notation.decimal == ","
     typed = any(columns.values()) and not (comma and b"." in data)
-    # polars takes text that starts like an archive for one, so it is then given a line to skip.
-    skip = data.startswith((b"x", b"\x1f", b"("))
+    # polars looks for an archive's or a mark's first bytes, so it may need a line to skip.
+    skip = data.startswith((b"x", b"\x1f", b"(", b"\xef"))
     wanted = [i for i, name in enumerate(layout.names) if name in columns]
+    nearly_all = 8 * len(wanted) >= 7 * len(layout.names)  # then all are read, for the proof
     for as_numbers in (True, False) if typed else (False,):
         with suppress(pl.exceptions.PolarsError):
-            frame = pl.read_csv(
+            return pl.read_csv(
                 b"-\n" + data if skip else data,
                 has_header=False,
                 skip_lines=int(skip),
                 separator=layout.separator,
                 quote_char='"' if layout.separator != HIVE and b'"' in data else None,
                 decimal_comma=as_numbers and comma,
-                columns=wanted if len(wanted) < len(layout.names) else None,
+                columns=None if nearly_all else wanted,
                 schema={
-                    f"_{i}": pl.Float64 if as_numbers and columns.get(name) else pl.String
+                    str(i): pl.Float64 if as_numbers and columns.get(name) else pl.String
                     for i, name in enumerate(layout.names)
                 },
             )
-            frame.columns = [layout.names[i] for i in wanted]
-            return frame
     return None
 
 
@@ -70,7 +71,7 @@ def _proves_regular(chunk: Chunk, frame: pl.DataFrame) -> bool:
     data, names = chunk.data, chunk.layout.names
     if frame.width < len(names) or len(data) > limits.LINE_BYTES or b'"' in data or b"\r" in data:
         return False
-    if frame[names[-1]].has_nulls():
+    if frame.to_series(-1).has_nulls():
         return False
     header = chunk.layout.header.split(chunk.layout.separator) + [""] * len(names)
     return any(

@@ -15,7 +15,7 @@ from mr_elm.tables.table import Columns, Table
 
 WHOLE_BYTES = 8 * 2**20  # input up to this size is sampled whole
 WHOLE_CELLS = 2**22  # the same for Parquet and LIBSVM, whose bytes say little
-PLACES, PLACE_ROWS, PLACE_BYTES = 128, 64, 2**17
+PLACES, PLACE_ROWS, PLACE_BYTES = 128, 64, 2**16
 STREAMS = 8  # among this many compressed files or row groups, their beginnings are spread enough
 
 

@@ -29,7 +29,7 @@ class Sniffer:
     def __init__(self, reading: Reading, known: Collection[str]) -> None:
         self._reading = reading
         self.known = known
-        self._last: tuple[Source, str] | None = None
+        self._last: tuple[Source, str, list[list[bool]]] | None = None
 
     def describe(self, source: Source, head: str) -> Source | None:
         """The source with its layout, or None if the file holds nothing."""
@@ -48,7 +48,8 @@ class Sniffer:
                 source = replace(source, layout=Layout("libsvm", ()))
             elif described := self._delimited(source, lines):
                 source = described
-                self._last = source, "".join(lines[: source.skip_lines + 1])
+                header = "".join(lines[: source.skip_lines])
+                self._last = source, header, _shape(lines[0], source.layout.separator)
             else:
                 return None
         layout, reading = source.layout, self._reading
@@ -115,9 +116,11 @@ def read_head(source: Source, reading: Reading, start: bytes) -> tuple[Source, s
                     raise too_long(Place(uri, 0, data.count(b"\n")))
                 if b"\r" in data[:-1] and b"\n" not in data:
                     break
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or 4 * data.count(0) > len(data):
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or 4 * data.count(
+        0, 0, 4096
+    ) > len(data[:4096]):
         raise undecodable(uri)
-    if not source.recode and re.search(rb"\r[^\n]", data):
+    if not source.recode and b"\r" in data and re.search(rb"\r[^\n]", data):
         return read_head(replace(source, recode="utf-8"), reading, start)
     data = data[: data.rfind(b"\n") + 1] if more else data
     try:
@@ -151,16 +154,16 @@ def _names(uri: str, header: Record, body: list[Record], width: int) -> list[str
     return names
 
 
-def _starts_alike(last: Source, opening: str, head: str) -> bool:
-    """Whether `head` has the same header, or else a first row of the same shape as `opening`."""
+def _starts_alike(last: Source, header: str, shape: list[list[bool]], head: str) -> bool:
+    """Whether `head` has the last file's header, or else a first row of the same shape."""
     if last.layout.named:
-        header = opening.encode()[: last.skip_bytes].decode()
         return header.endswith("\n") and head.startswith(header)
-    shapes = [
-        [[is_number(cell) for cell in row.cells] for row in _rows(text, last.layout.separator)]
-        for text in (opening, head[: head.find("\n") + 1])
-    ]
-    return not last.skip_lines and shapes[0] == shapes[1] and any(shapes[0][0])
+    first = _shape(head[: head.find("\n") + 1], last.layout.separator)
+    return not header and first == shape and any(shape[0])
+
+
+def _shape(line: str, separator: str) -> list[list[bool]]:
+    return [list(map(is_number, row.cells)) for row in _rows(line, separator)]
 
 
 def _has_line_breaks(head: str, layout: Layout) -> bool:

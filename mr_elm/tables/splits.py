@@ -41,6 +41,11 @@ class Split(NamedTuple):
         return self.end - (0 if self.start == self.source.skip_bytes else self.start)
 
 
+def chunk_bytes(layout: Layout) -> int:
+    """Parsing has a cost for each column of each chunk, so a wide table has larger chunks."""
+    return CHUNK_BYTES * min(len(layout.names) // 150 + 1, 6)
+
+
 def splits(sources: Iterable[Source], size: int = CHUNK_BYTES) -> Iterator[Split]:
     for source in sources:
         if source.layout.format == "parquet":
@@ -91,7 +96,7 @@ def joined(stream: Iterable[Piece]) -> Iterator[Piece]:
             continue
         waiting.append(piece)
         size += len(piece.data)
-        if size > CHUNK_BYTES // 2:
+        if size > chunk_bytes(layout) // 2:
             yield _join(waiting)
             waiting, size = [], 0
     if waiting:
@@ -109,8 +114,9 @@ def _read(split: Split, columns: Callable[[Layout], Columns]) -> Iterator[Piece]
     if source.layout.format == "parquet":
         yield from parquet.tables(source, range(start, end), columns(source.layout))
     elif source.splittable:
-        for top in range(start, end, CHUNK_BYTES):
-            yield from _range(source, top, min(top + CHUNK_BYTES, end))
+        step = chunk_bytes(source.layout)
+        for top in range(start, end, step):
+            yield from _range(source, top, min(top + step, end))
     else:
         yield from whole(source)
     if end == (len(source.groups) or source.size):
@@ -130,7 +136,7 @@ def chunks(
     read: Callable[[int], bytes], layout: Layout, place: Place, rest: bytes = b""
 ) -> Iterator[Chunk]:
     """Cut a stream at the ends of rows. `rest` is what has been read of it already."""
-    while more := read(CHUNK_BYTES):
+    while more := read(chunk_bytes(layout)):
         cut = more.rfind(b"\n") + 1
         if layout.multiline:
             odd = (rest.count(b'"') + more.count(b'"', 0, cut)) % 2

@@ -42,7 +42,7 @@ def is_ambiguous(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_PLAIN.fullmatch(cell.strip().lower()))
+    return _PLAIN.fullmatch(cell.strip().lower()) is not None
 
 
 @lru_cache(maxsize=2**14)

@@ -82,9 +82,9 @@ def test_a_stream_is_never_cut_inside_quotes(rows, size):
     assert all(chunk.data.count(b'"') % 2 == 0 for chunk in chunks)
 
 
-def reading(parse, chunk):
+def reading(parse, chunk, wanted):
     try:
-        table = parse(chunk, {"a": True, "c": False})
+        table = parse(chunk, dict.fromkeys(wanted, False) | {"a": True})
     except DataError as error:
         return str(error)
     notation = chunk.layout.notation
@@ -109,6 +109,7 @@ def reading(parse, chunk):
 )
 @example([["x^", "1", "2"]], ",", "\n", ".", False)  # the first bytes of a zlib stream
 @example([["1", "2", "c"], ["1", "2", "c", "d"]], ",", "\n", ".", False)
+@example([["\ufeff\ufeff", "", ""]], ",", "\n", ".", False)
 @example([["x", "1", "2"]], "\x01", "\n", ".", False)
 @example([[" ", '""', ""]], ",", "\n", ".", False)
 def test_the_fast_parser_agrees_with_the_careful_one(rows, separator, ending, decimal, multiline):
@@ -118,8 +119,10 @@ def test_the_fast_parser_agrees_with_the_careful_one(rows, separator, ending, de
         "delimited", NAMES, True, "insert", separator, notation, separator.join(NAMES), multiline
     )
     chunk = Chunk(layout, data, Place("data"))
-    careful = reading(delimited._read_carefully, chunk._replace(data=tidy(data, separator)))
-    assert reading(delimited.parse, chunk) == careful
+    tidied = chunk._replace(data=tidy(data, separator))
+    for wanted in ("ac", "abc"):
+        careful = reading(delimited._read_carefully, tidied, wanted)
+        assert reading(delimited.parse, chunk, wanted) == careful
 
 
 @MANY
