@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from mr_elm import measures, prepare, settings, storage
-from mr_elm.driver import log, review
-from mr_elm.errors import DataError, UsageError
+from mr_elm.driver import review
+from mr_elm.errors import DataError, UsageError, log
 from mr_elm.jobs.job import Job
 from mr_elm.jobs.predicting import Predictor
 from mr_elm.jobs.work import Census

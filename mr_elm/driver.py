@@ -4,13 +4,14 @@ Each function takes the options of its command as keywords: those of `Reading` a
 and for `train` also those of `Network`.
 """
 
-import logging
+from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
 from mr_elm import prepare, refusal, settings
 from mr_elm.elm.options import Network, Ridge, check_ridge
-from mr_elm.errors import DataError, UsageError, WrongDeltaError
+from mr_elm.errors import DataError, MrElmError, UsageError, WrongDeltaError, log, plural
+from mr_elm.identities import identities
 from mr_elm.jobs.job import Job
 from mr_elm.jobs.protocol import check_tile
 from mr_elm.jobs.summing import Totals
@@ -19,19 +20,23 @@ from mr_elm.model import URI, Model, load_spec
 from mr_elm.runners import dispatch
 from mr_elm.runners.options import Running
 from mr_elm.settings import Names
-from mr_elm.store import commits, receipts, versions
+from mr_elm.store import commits, versions
 from mr_elm.store.folder import Folder
 from mr_elm.tables.discover import Data
 from mr_elm.tables.faults import EXAMPLES
-from mr_elm.tables.infer import Roles
-
-log = logging.getLogger("mr_elm")
+from mr_elm.tables.infer import FEW, Roles
 
 
 def train(data: Data, model: URI, **options: Any) -> Model:
     """Make a new model from all the rows of `data`. An existing model is never overwritten."""
     job, running = training(data, model, **options)
-    return _commit(Folder(model), job, dispatch.totals(job, running))
+    try:
+        return _commit(Folder(model), job, dispatch.totals(job, running))
+    except DataError as error:
+        if options.get("like") is not None or "is not a number" not in str(error):
+            raise
+        hint = "If the column is not one of numbers, pass it to --categorical or --ignore."
+        raise DataError(f"{error} {hint}") from None
 
 
 def update(model: URI, **options: Any) -> Model:
@@ -152,17 +157,19 @@ def comparison(
 def review(census: Census, max_bad_rows: int) -> None:
     """Each task knows only its own bad rows, so the limit is held against their total here."""
     census.bad.check(max_bad_rows)
-    if count := census.bad.count:
+    counts = census.counts
+    if census.bad.count:
         log.warning(
-            "\n  ".join([f"Skipped {count:,} bad row{'s' * (count > 1)}:", *census.bad.lines()])
+            "\n  ".join([f"Skipped {plural(census.bad.count, 'bad row')}:", *census.bad.lines()])
         )
-    unseen = [(k, n) for k, n in census.counts.most_common() if k.startswith(UNSEEN)][:EXAMPLES]
-    if unseen:
+    if unseen := [(key, n) for key, n in counts.most_common() if key.startswith(UNSEEN)][:EXAMPLES]:
         listed = ", ".join(f"{key.removeprefix(UNSEEN)} ({count:,})" for key, count in unseen)
         log.warning(f"Categories that the first training sample did not have: {listed}.")
-    if clipped := census.counts["clipped"]:
+    if counts["clipped"]:
+        log.warning(f"Clipped {plural(counts['clipped'], 'cell')} far outside the sample's range.")
+    if counts["empty"] and counts["predict"]:
         log.warning(
-            f"Clipped {clipped:,} cell{'s' * (clipped > 1)} far outside the sample's range."
+            f"No prediction for {plural(counts['empty'], 'row')} in which every cell is empty."
         )
 
 
@@ -178,21 +185,27 @@ def _commit(folder: Folder, job: Job, totals: Totals, create: bool | None = None
     changes = {"insert": counts["insert"], "expire": counts["expire"], "correct": counts["new"]}
     changes["skipped"] = totals.census.bad.count
     delta = commits.Delta(totals.sums, totals.prints, changes, job.id, job.token, job.new)
-    if job.new if create is None else create:
-        if not totals.sums.rows:
-            raise DataError("There are no rows to train on.")
-        nodes = job.nodes or job.spec.layer.size
-        return Model(
-            folder, commits.create(folder, job.spec, delta, job.ridge, nodes), job.spec, True
+    return (_create if (job.new if create is None else create) else _apply)(folder, job, delta)
+
+
+def _create(folder: Folder, job: Job, delta: commits.Delta) -> Model:
+    if not delta.sums.rows:
+        raise DataError("There are no rows to train on.")
+    if job.guessed and (count := len(delta.sums.class_counts)) > FEW:
+        raise DataError(
+            f"The target had few values in the sample, but has {count:,} in all. Say what it is, "
+            "with --task regress or --task classify."
         )
+    manifest = commits.create(folder, job.spec, delta, job.ridge, job.nodes or job.spec.layer.size)
+    return Model(folder, manifest, job.spec, changed=True)
+
+
+def _apply(folder: Folder, job: Job, delta: commits.Delta) -> Model:
+    with suppress(MrElmError):  # the files of a merged job may be gone
+        delta.identities = identities(job.spec.schema, job.sources)
     applied = commits.apply(
-        folder, job.spec, delta, lambda audit: refusal.explain(audit, job.spec, job.sources)
+        folder, job.spec, delta, lambda a: refusal.explain(a, job.spec, job.sources)
     )
-    if repeat := applied.repeat:
-        log.warning(
-            f"Nothing changed: this delta was already applied, in version {repeat.version}. "
-            + receipts.AGAIN
-        )
-    elif not applied.changed:
-        log.warning("Nothing changed: the delta has no net effect.")
+    for notice in applied.notices:
+        log.warning(notice)
     return Model(folder, applied.manifest, job.spec, applied.changed)

@@ -1,4 +1,12 @@
-"""The errors that users can cause. The command prints them without a traceback."""
+"""What users are told: notices, and the errors that the command prints without a traceback."""
+
+import logging
+
+log = logging.getLogger("mr_elm")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class MrElmError(Exception):

@@ -63,6 +63,8 @@ class _ELM(BaseEstimator):
         if not self.__sklearn_is_fitted__():
             self._start(X, y)
         else:
+            if self.ridge != self._learner.ridge:
+                self._learner.set_ridge(check_ridge(self.ridge))
             self._learner.add(self._batch(X, y))
         return self
 
@@ -93,7 +95,7 @@ class _ELM(BaseEstimator):
         self = cls(
             learner.nodes, ",".join(layer.kinds), layer.members, learner.ridge, layer.precision
         )
-        self._adopt(learner)
+        self._adopt(learner, targets.originals_of(learner.classes, schema))
         self._origin = origin
         return self
 
@@ -117,7 +119,7 @@ class _ELM(BaseEstimator):
             seed = secrets.randbits(32) if seed is None else int(seed.random() * 2**32)
         network = Network(self.hidden, self.nodes, self.members, self.precision, int(seed))
         features = _checked(Features(X))
-        wanted, task = self._first_targets(y)
+        wanted, task, originals = self._first_targets(y)
         batch = _paired(features, wanted)
         outputs = 1 if isinstance(wanted, Labels) else len(wanted)
         names = _column_names(features, y, outputs)
@@ -126,11 +128,11 @@ class _ELM(BaseEstimator):
             zip(inputs, features.kinds(sample_index(features.height, features.width)), strict=True)
         )
         schema = Schema.of(names, kinds, names[features.width :], **task)
-        self._adopt(self._kind.start(schema, batch, network, check_ridge(self.ridge)))
+        self._adopt(self._kind.start(schema, batch, network, check_ridge(self.ridge)), originals)
 
-    def _adopt(self, learner: Learner) -> None:
+    def _adopt(self, learner: Learner, originals: dict[str, Any]) -> None:
         schema = learner.spec.schema
-        inputs = [name for name in schema.columns if name not in schema.targets]
+        inputs, self._originals = schema.inputs, originals
         self._learner, self._origin, self.n_features_in_ = learner, None, len(inputs)
         self._declared: np.ndarray | None = None
         if hasattr(self, "feature_names_in_"):
@@ -138,9 +140,9 @@ class _ELM(BaseEstimator):
         if schema.columns != positional(len(schema.columns)):
             self.feature_names_in_ = np.array(inputs, object)
 
-    def _first_targets(self, y: Any) -> tuple[Labels | np.ndarray, dict[str, Any]]:
-        """The targets of a new model, and what its schema says of them."""
-        return targets.reals(y), {"task": "regress"}
+    def _first_targets(self, y: Any) -> tuple[Labels | np.ndarray, dict[str, Any], dict[str, Any]]:
+        """The targets of a new model, what its schema says of them, and each class's value."""
+        return targets.reals(y), {"task": "regress"}, {}
 
     def _targets(self, y: Any) -> Labels | np.ndarray:
         values, expected = targets.reals(y), len(self._learner.spec.schema.targets)
@@ -219,21 +221,20 @@ class ELMClassifier(ClassifierMixin, _ELM):
         schema = self._fitted().spec.schema
         if schema.task == "multilabel":
             return np.arange(len(schema.targets))
-        return targets.typed(
-            tuple(self._learner.classes), schema.numeric_labels, tuple(schema.spellings.items())
-        )
+        return np.array([self._originals[label] for label in self._learner.classes])
 
-    def _first_targets(self, y: Any) -> tuple[Labels | np.ndarray, dict[str, Any]]:
+    def _first_targets(self, y: Any) -> tuple[Labels | np.ndarray, dict[str, Any], dict[str, Any]]:
         values = targets.values_of(y)
         if values.ndim == 2 and values.shape[1] > 1:
-            return targets.binary(targets.reals(values)), {"task": "multilabel"}
-        values = _vector(values)
-        return targets.labels(values), {"task": "classify", **targets.label_facts(values)}
+            return targets.binary(targets.reals(values)), {"task": "multilabel"}, {}
+        originals: dict[str, Any] = {}
+        labels = targets.labels(_vector(values), originals)
+        return labels, {"task": "classify", **targets.label_facts(originals)}, originals
 
     def _targets(self, y: Any) -> Labels | np.ndarray:
         if self._learner.spec.schema.task == "multilabel":
             return targets.binary(super()._targets(y))
-        return targets.labels(_vector(targets.values_of(y)))
+        return targets.labels(_vector(targets.values_of(y)), self._originals)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -11,7 +11,7 @@ from mr_elm.elm.moments import class_order
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums
-from mr_elm.errors import MrElmError
+from mr_elm.errors import DamagedError, MrElmError
 from mr_elm.store.folder import Folder
 from mr_elm.store.manifest import Manifest
 
@@ -49,10 +49,17 @@ class Model:
     def solution(self) -> Solution:
         if not self.rows:
             raise MrElmError(f"The model at {self.folder.uri} holds no rows. Insert some first.")
-        return Solution.unpack(self.folder.read(self.manifest.files["solution"]))
+        return Solution.unpack(self._read("solution"))
 
     def sums(self) -> Sums:
-        return Sums.unpack(self.folder.read(self.manifest.files["sums"]))
+        return Sums.unpack(self._read("sums"))
+
+    def _read(self, kind: str) -> bytes:
+        try:
+            return self.folder.read(self.manifest.files[kind])
+        except DamagedError:
+            self.folder.kept(self.version, self.folder.latest())  # it may only have been pruned
+            raise
 
     def info(self) -> dict[str, Any]:
         manifest, schema, layer = self.manifest, self.spec.schema, self.spec.layer

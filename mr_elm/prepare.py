@@ -1,6 +1,5 @@
 """Users' files and options → a job that any runner can run."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -8,19 +7,18 @@ from mr_elm.elm.freeze import freeze
 from mr_elm.elm.options import Network
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.spec import Schema
-from mr_elm.errors import DataError
+from mr_elm.errors import DataError, log
 from mr_elm.jobs.job import Job
 from mr_elm.model import Model
-from mr_elm.tables.conform import conform, first_columns, listing, match
+from mr_elm.tables.conform import by_name, conform, first_columns, listing, match
 from mr_elm.tables.convert import convert, good_rows
 from mr_elm.tables.discover import Data, discover
+from mr_elm.tables.expected import Expected
 from mr_elm.tables.faults import BadRows, quote
 from mr_elm.tables.infer import Roles, infer, resolve
 from mr_elm.tables.sample import sample
 from mr_elm.tables.source import Reading, Source
 from mr_elm.tables.table import Table
-
-log = logging.getLogger("mr_elm")
 
 
 def train_job(data: Data, reading: Reading, roles: Roles, network: Network) -> Job:
@@ -36,15 +34,16 @@ def train_job(data: Data, reading: Reading, roles: Roles, network: Network) -> J
     targets = resolve(roles.target, names, "target") or names[-1:]
     tables = sample(conform(sources, Schema(names, needed, (), targets[:1], ""), "insert"))
     filled = _with_rows(tables, [table.frame.height for table in tables])
-    schema = infer(names, filled, roles)
-    _tell(schema, first, guessed=not roles.target)
+    schema = replace(infer(names, filled, roles), decimal=first.layout.label_decimal)
+    _tell(schema, sources, first, guessed=not roles.target)
     parts = []
     for table in filled:
         rows, faults = convert(table, schema)
         parts.append(rows.take(good_rows(table, faults)) if faults else rows)
     _with_rows(filled, list(map(len, parts)))
     spec = freeze(schema, Rows.join(parts), network)
-    return Job("train", spec, conform(sources, schema, "insert"), reading.max_bad_rows, ledger=True)
+    job = Job("train", spec, conform(sources, schema, "insert"), reading.max_bad_rows, ledger=True)
+    return replace(job, guessed=schema.numeric_labels and not roles.task)
 
 
 def _with_rows(tables: list[Table], heights: list[int]) -> list[Table]:
@@ -58,10 +57,12 @@ def _with_rows(tables: list[Table], heights: list[int]) -> list[Table]:
     return [table for table, height in zip(tables, heights, strict=True) if height]
 
 
-def _tell(schema: Schema, first: Source, guessed: bool) -> None:
+def _tell(schema: Schema, sources: list[Source], first: Source, guessed: bool) -> None:
     layout = first.layout
-    if titles := first.skip_lines - layout.named:
-        log.info(f"{first.uri}: passed over {titles} line{'s' * (titles > 1)} above the table.")
+    named = {source.layout.names for source in sources if source.layout.named}
+    found = {name for names in named for name in by_name(names, schema.columns)}
+    if extra := sorted(found.difference(schema.columns)):
+        log.warning(f"Left out {listing(extra)}, which {first.uri} does not have.")
     if layout.format == "delimited" and not layout.named:
         log.info(f"{first.uri} has no header, so its columns are c1 to c{len(layout.names)}.")
     task = {"classify": "Classifying", "multilabel": "Labelling with", "regress": "Regressing"}
@@ -82,7 +83,12 @@ def _sources(
     model: Model, data: Data, reading: Reading, operation: str, keep: Sequence[str] = ()
 ) -> list[Source]:
     schema = model.spec.schema
-    return conform(discover(data, reading, schema.columns), schema, operation, keep)
+    return conform(
+        discover(data, reading, Expected.of(model.spec, model.manifest.classes)),
+        schema,
+        operation,
+        keep,
+    )
 
 
 def like_job(model: Model, data: Data, reading: Reading) -> Job:

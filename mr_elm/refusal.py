@@ -8,7 +8,7 @@ import numpy as np
 
 from mr_elm.elm.hashing import fingerprints
 from mr_elm.elm.spec import Spec
-from mr_elm.errors import MrElmError
+from mr_elm.errors import MrElmError, plural
 from mr_elm.store.ledger import Audit
 from mr_elm.tables.faults import EXAMPLES, describe
 from mr_elm.tables.reader import SIGNS, Reader
@@ -21,7 +21,7 @@ SEARCHED_PIECES = 1000  # the files are read again to find examples, up to some 
 def explain(audit: Audit, spec: Spec, sources: list[Source]) -> str:
     wrong = audit.absent + audit.surplus
     lines = [
-        f"The delta removes {wrong:,} row{'s' * (wrong > 1)} that the model does not hold, of "
+        f"The delta removes {plural(wrong, 'row')} that the model does not hold, of "
         f"{audit.removing:,} removed in all. The model is unchanged."
     ]
     with suppress(MrElmError):  # the refusal stands even if the files have gone

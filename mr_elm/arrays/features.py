@@ -26,6 +26,10 @@ class Features:
     def __init__(self, X: Any) -> None:
         self.names: tuple[str, ...] | None = None
         self._categorical: set[int] = set()
+        if isinstance(X, pl.LazyFrame) or hasattr(X, "column_names"):  # the second is Arrow's
+            X = X.collect() if isinstance(X, pl.LazyFrame) else pl.DataFrame(X)
+        if isinstance(X, np.ma.MaskedArray):
+            X = np.where(X.mask, np.nan, X.data)
         if hasattr(X, "columns"):
             if all(isinstance(name, str) for name in X.columns):
                 self.names = tuple(X.columns)
@@ -55,7 +59,7 @@ class Features:
         self._categorical |= {
             i for i, t in enumerate(getattr(X, "dtypes", ())) if str(t) == "category"
         }
-        columns = [c.cast(pl.Float64) if c.dtype.is_float() else plain(c) for c in columns]
+        columns = list(map(plain, columns))
         return pl.DataFrame(list(map(pl.Series.alias, columns, positional(len(columns)))))
 
     def kinds(self, sample: Index) -> list[str]:
@@ -71,7 +75,10 @@ class Features:
             for name, column in read_columns(
                 text, [Table(_LAYOUT, frame, Place("X", unit="row"))]
             ).items():
-                kinds[frame.get_column_index(name)] = kind_of(column, alone=True)
+                blank = frame[name].null_count() == frame.height  # a text column, but as yet empty
+                kinds[frame.get_column_index(name)] = (
+                    "category" if blank else kind_of(column, alone=True)
+                )
         return kinds
 
     def rows(self, schema: Schema, index: Index) -> Rows:
@@ -129,6 +136,10 @@ def _has_text(X: Any) -> bool:
 
 def _series(column: Any) -> pl.Series:
     """A column of NumPy or pandas. Python objects of any types are taken as the text they print."""
+    if hasattr(column, "sparse"):
+        column = column.sparse.to_dense()
+    if hasattr(column, "cat") and column.cat.categories.dtype == object:
+        column = column.astype(object)
     if column.dtype != object:
         return pl.Series(column)
     missing = column.isna() if hasattr(column, "isna") else map(is_missing, column)

@@ -91,6 +91,10 @@ class Learner:
         """The sums of every row so far."""
         return self.sums
 
+    def set_ridge(self, ridge: Ridge) -> None:
+        self.ridge = ridge
+        self._apply(Sums.zero(self.spec), net([]))
+
     def add(self, batch: Batch) -> None:
         if self.early and self._refreeze(batch):
             return

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from mr_elm.arrays.learner import Learner
+from mr_elm.elm.options import Ridge
 from mr_elm.elm.tally import Tally, net
 from mr_elm.errors import MrElmError
 from mr_elm.model import URI, Model, load
@@ -11,7 +12,7 @@ from mr_elm.store import commits, ledger
 from mr_elm.store.folder import Draft, Folder
 
 L = TypeVar("L", bound=Learner)
-Origin = tuple[str, int, str]  # a stored version's folder, number and digest
+Origin = tuple[str, str, Ridge, int]  # a stored version's folder, digest, ridge and nodes
 
 
 def open_learner(kind: type[L], uri: URI, version: int | None) -> tuple[L, Origin]:
@@ -28,7 +29,7 @@ def open_learner(kind: type[L], uri: URI, version: int | None) -> tuple[L, Origi
 
 
 def origin_of(model: Model) -> Origin:
-    return model.folder.uri, model.version, model.digest
+    return model.folder.uri, model.digest, model.manifest.ridge_setting, model.manifest.nodes
 
 
 def save(learner: Learner, uri: URI, origin: Origin | None) -> Model:
@@ -44,7 +45,7 @@ def save(learner: Learner, uri: URI, origin: Origin | None) -> Model:
         manifest = commits.create(folder, spec, delta, learner.ridge, learner.nodes)
     else:
         head = folder.manifest(latest)
-        if (head.version, head.digest) != origin[1:]:
+        if origin_of(Model(folder, head, spec)) != origin:
             raise MrElmError(
                 f"{folder.uri} has changed since this estimator last met it, and saving would undo "
                 "that. Load it again, or save to another place."
@@ -52,6 +53,7 @@ def save(learner: Learner, uri: URI, origin: Origin | None) -> Model:
         with Draft(folder, latest + 1) as draft:
             runs = None if prints is None else ledger.merge(draft, [], prints)
             manifest = replace(head, action="save", id=None, changes={}, ledger=runs)
+            manifest = replace(manifest, ridge_setting=learner.ridge)
             manifest = draft.commit(commits.with_sums(draft, manifest, spec, sums))
     learner.early = None  # a stored spec is frozen for good
     return Model(folder, manifest, spec, changed=True)

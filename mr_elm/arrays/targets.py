@@ -1,14 +1,16 @@
 """An estimator's y ↔ the model's targets."""
 
 from contextlib import suppress
-from functools import lru_cache
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from mr_elm.arrays.features import is_missing
 from mr_elm.elm.rows import Labels
+from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError
+from mr_elm.tables.floats import as_printed
 from mr_elm.tables.words import BOOLEANS, read_label
 
 
@@ -23,8 +25,11 @@ def values_of(y: Any) -> np.ndarray:
 
 def reals(y: Any) -> np.ndarray:
     """(targets, n) finite numbers, in memory of their own."""
+    values = values_of(y)
+    if values.dtype == np.float32:
+        values = as_printed(values.ravel()).reshape(values.shape)
     try:
-        targets = np.array(values_of(y).T, np.float64, order="C", ndmin=2)
+        targets = np.array(values.T, np.float64, order="C", ndmin=2)
     except (TypeError, ValueError) as error:
         raise DataError(f"y must hold numbers: {error}") from None
     if not np.isfinite(targets).all():
@@ -38,8 +43,8 @@ def binary(targets: Any) -> np.ndarray:
     return np.asarray(targets)
 
 
-def labels(values: np.ndarray) -> Labels:
-    """Classes under the names that a file's cells would have."""
+def labels(values: np.ndarray, originals: dict[str, Any]) -> Labels:
+    """Classes, named as a file's cells would be. `originals` learns each name's value."""
     if values.dtype.kind == "O" or len(values) < 16:
         places: dict[Any, int] = {}
         codes = np.array(
@@ -54,26 +59,30 @@ def labels(values: np.ndarray) -> Labels:
         raise DataError("Input y contains NaN or a missing label. Every row needs a class.")
     if any(isinstance(value, float) and not value.is_integer() for value in distinct):
         raise DataError("Unknown label type: continuous. For such a y, use a regressor.")
-    return Labels.of(names, codes)
+    if len(set(names)) < len(names):
+        alike = [
+            value for value, name in zip(distinct, names, strict=True) if names.count(name) > 1
+        ]
+        raise DataError(f"The labels {alike[0]!r} and {alike[1]!r} would be one class. Rename one.")
+    for name, value in zip(names, distinct, strict=True):
+        originals.setdefault(name, value)
+    return Labels(names, codes)
 
 
-def label_facts(values: np.ndarray) -> dict[str, Any]:
+def label_facts(originals: dict[str, Any]) -> dict[str, Any]:
     """What a schema keeps, so that classes come back in the type and spelling that they had."""
-    distinct = set(values[:10_000].tolist())
+    numeric = all(isinstance(value, Real) for value in originals.values())
     spelled = {
-        str(value).lower(): str(value) for value in distinct if str(value).lower() in BOOLEANS
+        n: str(v) for n, v in originals.items() if n in BOOLEANS or (not numeric and str(v) != n)
     }
-    return {"numeric_labels": not any(isinstance(v, str) for v in distinct), "spellings": spelled}
+    return {"numeric_labels": numeric, "spellings": spelled}
 
 
-@lru_cache(maxsize=16)
-def typed(
-    classes: tuple[str, ...], numeric: bool, spellings: tuple[tuple[str, str], ...]
-) -> np.ndarray:
-    """The classes as booleans, numbers or text."""
-    if numeric and set(classes) <= set(BOOLEANS):
-        return np.array([label == "true" for label in classes])
-    for kind in (int, float) if numeric else ():
+def originals_of(classes: list[str], schema: Schema) -> dict[str, Any]:
+    """A stored model's classes as booleans, numbers or text."""
+    if schema.numeric_labels and set(classes) <= set(BOOLEANS):
+        return {label: label == "true" for label in classes}
+    for kind in (int, float) if schema.numeric_labels else ():
         with suppress(ValueError):
-            return np.array([kind(label) for label in classes])
-    return np.array([dict(spellings).get(label, label) for label in classes])
+            return {label: kind(label) for label in classes}
+    return {label: schema.spellings.get(label, label) for label in classes}

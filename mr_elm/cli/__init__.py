@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from mr_elm.cli.arguments import parse
-from mr_elm.errors import MrElmError, UsageError
+from mr_elm.errors import MrElmError, UsageError, log
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    handler, log = logging.StreamHandler(), logging.getLogger("mr_elm")
+    handler = logging.StreamHandler()
     log.addHandler(handler)
     logging.getLogger("mrjob").addHandler(logging.NullHandler())
     log.setLevel(logging.WARNING if options.pop("quiet") else logging.INFO)

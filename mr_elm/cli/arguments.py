@@ -138,6 +138,8 @@ def _reading(group: Any) -> None:
     add("--separator", metavar="CHAR", help="a character, tab, whitespace or hive")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add("--header", action=argparse.BooleanOptionalAction, help="whether names come first")
+    add("--no-quotes", action="store_false", dest="quotes", help="quotes are plain characters")
+    add("--first-index", type=int, metavar="0|1", help="of a LIBSVM file's features")
     add("--multiline", action="store_true", help="quoted cells hold line breaks")
     add("--max-bad-rows", type=int, metavar="N", help="skip up to N bad rows (default: 0)")
 

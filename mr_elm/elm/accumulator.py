@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mr_elm.elm import kernels, targets
+from mr_elm.elm.copies import bucket_counts
 from mr_elm.elm.hashing import fingerprints
 from mr_elm.elm.rows import Labels, Rows
 from mr_elm.elm.spec import Spec
@@ -78,6 +79,7 @@ class Accumulator:
             targets.check_class_count(len(sums.v))
         prints = fingerprints(inputs.grid, rows)
         sums.check += sign * int(prints.sum())
+        add(sums.buckets, bucket_counts(prints), out=sums.buckets)
         if self._record:
             self._record(Counts.each(prints, sign))
         self.clipped += inputs.clipped if sign > 0 else 0

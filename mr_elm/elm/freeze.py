@@ -7,6 +7,7 @@ import numpy as np
 from mr_elm import limits
 from mr_elm.elm import blas
 from mr_elm.elm.activations import PEAK
+from mr_elm.elm.copies import variety
 from mr_elm.elm.draw import draw_layer, with_precision
 from mr_elm.elm.encoding import Category, Encoding, Inputs, Number
 from mr_elm.elm.hashing import fingerprints
@@ -58,7 +59,13 @@ def freeze(schema: Schema, sample: Rows, network: Network) -> Spec:
         trial = sample.take(slice(PROBE_ROWS))
         real = trial.targets if schema.task == "regress" else None
         precision = "wide" if _needs_wide(layer, encoding.encode(trial), real) else "narrow"
-    return Spec(schema, encoding, with_precision(layer, precision))
+    reals = (
+        sample.targets
+        if schema.task == "regress" and isinstance(sample.targets, np.ndarray)
+        else ()
+    )
+    bits = variety([*reals, *inputs.grid, *(column.codes for column in sample.categories)])
+    return Spec(schema, encoding, with_precision(layer, precision), bits)
 
 
 def _check_size(encoding: Encoding, network: Network) -> None:

@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from mr_elm.elm.copies import copies_per_row
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums, to_floats, to_integers, upper
 from mr_elm.elm.targets import POINT
@@ -45,6 +47,11 @@ class Moments:
         shares = v[0, 0] / sums.rows
         cross = v[:, 1:] - to_floats(sums.u[:, :, 1 : sums.side])[:, :, None] * shares
         return cls(spec, sums, classes, shares, np.ones_like(shares), v[0, 0] * (1 - shares), cross)
+
+    @cached_property
+    def copies(self) -> float:
+        """How many rows it takes to make one that is independent of the others."""
+        return copies_per_row(self.sums.buckets, self.sums.rows, self.spec.variety)
 
     def member(self, index: int, nodes: int) -> Member:
         """The moments of the first `nodes` nodes."""

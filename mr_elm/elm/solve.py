@@ -100,7 +100,8 @@ def _solve(moments: Moments, ridge: Ridge, nodes: int) -> Solution:
     residuals = np.maximum(moments.totals - np.mean([fit.explained for fit in fits], axis=0), 0)
     errors = np.sqrt(residuals / sums.rows / len(residuals)) * moments.scales
     error = float(np.hypot.reduce(errors))
-    leverage = min(float(np.mean([1 + fit.freedom for fit in fits])) / sums.rows, MOST_LEVERAGE)
+    freedom = float(np.mean([1 + fit.freedom for fit in fits]))
+    leverage = min(freedom * moments.copies / sums.rows, MOST_LEVERAGE)
     skills = 1 - residuals / np.maximum(moments.totals, 1e-9) / (1 - leverage) ** 2
     focus = _focus(moments, beta[:, 1:], leverage) if moments.classes else 1.0
     offsets, scales = moments.offsets, moments.scales
@@ -166,7 +167,7 @@ class Spectrum:
         inverse = 1 / (self._values + ridges[:, None])
         energy = np.square(self._projected).sum(axis=1)
         explained = ((self._values + 2 * ridges[:, None]) * inverse**2) @ energy
-        free = 1 - (1 + CAUTION * (inverse @ self._values)) / rows
+        free = 1 - (1 + CAUTION * (inverse @ self._values)) * moments.copies / rows
         usable = (free > 0) & (ridges >= self._floor)
         residual = np.maximum(total - explained, total * 1e-13) / rows
         steep = max(len(self._values) - SMOOTH_NODES, 0)

@@ -26,6 +26,7 @@ class Schema:
     numeric_labels: bool = False  # the classes are numbers, so that "NA" is a missing label
     spellings: dict[str, str] = field(default_factory=dict)  # how to print a class: true → TRUE
     left_out: dict[str, str] = field(default_factory=dict)  # column → why it is no feature
+    decimal: str = "."  # the first table's mark, assumed where a later file does not prove its own
 
     @classmethod
     def of(
@@ -43,6 +44,11 @@ class Schema:
             )
         return cls(tuple(columns), numbers, categories, tuple(targets), left_out=left_out, **task)
 
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that are not targets, in the table's order."""
+        return tuple(name for name in self.columns if name not in self.targets)
+
     @property
     def features(self) -> tuple[str, ...]:
         return self.numbers + self.categories
@@ -53,6 +59,7 @@ class Spec:
     schema: Schema
     encoding: Encoding  # its columns are in the order of the schema's
     layer: Layer
+    variety: float  # of the sample's rows, in bits: see `copies`
 
     @cached_property
     def digest(self) -> str:
@@ -73,6 +80,7 @@ class Spec:
             "kinds": layer.kinds,
             "precision": layer.precision,
             "units": layer.units,
+            "variety": self.variety,
         }
         return header, {k: getattr(layer, k) for k in ("biases", "tables", "weights", "shifts")}
 
@@ -91,7 +99,7 @@ class Spec:
             tuple(Category(name, tuple(values)) for name, values in categories),
         )
         layer = Layer(tuple(header["kinds"]), header["precision"], tuple(header["units"]), **arrays)
-        return cls(schema, encoding, layer)
+        return cls(schema, encoding, layer, header["variety"])
 
 
 def hash_buffers(buffers: Buffers) -> str:

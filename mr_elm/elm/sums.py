@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from mr_elm.elm.copies import BUCKETS
 from mr_elm.elm.packing import Buffers, pack, unpack
 from mr_elm.elm.spec import Spec, hash_buffers
 
@@ -24,6 +25,7 @@ class Sums:
     v: dict[str, np.ndarray] = field(default_factory=dict)  # column of T → (digits, members, 1+L)
     squares: dict[int, int] = field(default_factory=dict)  # real target → Σt², see `targets`
     check: int = 0  # the sum of the rows' fingerprints, modulo 2⁶⁴
+    buckets: np.ndarray = field(default_factory=lambda: np.zeros(BUCKETS, np.int64))  # `copies`
 
     @classmethod
     def zero(cls, spec: Spec) -> Self:
@@ -67,6 +69,7 @@ class Sums:
         for j, square in other.squares.items():
             self.squares[j] = self.squares.get(j, 0) + square
         self.check += other.check
+        self.buckets += other.buckets
         return self.normalise()
 
     def __add__(self, other: "Sums") -> "Sums":
@@ -77,7 +80,8 @@ class Sums:
 
     def __neg__(self) -> "Sums":
         v = {key: -column for key, column in self.v.items()}
-        return Sums(-self.u, v, {j: -s for j, s in self.squares.items()}, -self.check).normalise()
+        squares = {j: -square for j, square in self.squares.items()}
+        return Sums(-self.u, v, squares, -self.check, -self.buckets).normalise()
 
     def is_possible(self) -> bool:
         """False if no set of rows has these sums, by the tests that cost nothing."""
@@ -87,6 +91,7 @@ class Sums:
             return not (self.u.any() or self.v or self.squares)
         return (
             min(counts, default=1) > 0
+            and self.buckets.min() >= 0
             and min(self.squares.values(), default=0) >= 0
             and bool((self.u[-1][:, diagonal] >= 0).all())
         )
@@ -95,19 +100,23 @@ class Sums:
         return hash_buffers(self._pack({"spec": spec.digest}))
 
     def pack(self) -> Buffers:
-        return self._pack({"check": f"{self.check:x}"})
+        return self._pack({"check": f"{self.check:x}"}, buckets=self.buckets)
 
-    def _pack(self, header: dict[str, str]) -> Buffers:
+    def _pack(self, header: dict[str, str], **more: np.ndarray) -> Buffers:
         v = np.array(list(self.v.values()), np.int64).reshape(-1, *self.u.shape[:2], self.side)
         squares = {str(j): f"{square:x}" for j, square in self.squares.items()}
-        return pack({**header, "columns": list(self.v), "squares": squares}, {"u": self.u, "v": v})
+        return pack(
+            {**header, "columns": list(self.v), "squares": squares}, {"u": self.u, "v": v, **more}
+        )
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
         header, arrays = unpack(data)
         v = dict(zip(header["columns"], arrays["v"].copy(), strict=True))
         squares = {int(j): int(square, 16) for j, square in header["squares"].items()}
-        return cls(arrays["u"].copy(), v, squares, int(header["check"], 16))
+        return cls(
+            arrays["u"].copy(), v, squares, int(header["check"], 16), arrays["buckets"].copy()
+        )
 
 
 @lru_cache(maxsize=1)

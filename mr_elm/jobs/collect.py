@@ -57,6 +57,8 @@ class Output:
                 sums.squares[int(fields[0])] = sums.squares.get(int(fields[0]), 0) + value
             elif name == "check":
                 sums.check += value
+            elif name == "buckets":
+                sums.buckets += value.digits.ravel()
             elif name == "L":
                 prints.add(_counts(*map(b64decode, value.split(":"))))
 

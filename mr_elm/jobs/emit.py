@@ -16,7 +16,7 @@ from mr_elm.jobs.work import Census
 from mr_elm.tables.splits import splits
 
 SPEC_PIECE = 2**19
-HEADER = ("kind", "token", "ledger", "id", "ridge", "nodes", "new", "max_bad_rows")
+HEADER = ("kind", "token", "ledger", "id", "ridge", "nodes", "new", "guessed", "max_bad_rows")
 
 
 def u_records(sums: Sums, tile: int) -> Iterator[Record]:
@@ -49,9 +49,10 @@ def _cut(band: np.ndarray, width: int) -> Iterator[tuple[int, Value]]:
 
 
 def total_records(sums: Sums) -> Iterator[Record]:
-    """TᵀT, and the sum of the fingerprints."""
+    """TᵀT, and what is summed of the fingerprints."""
     yield from ((f"TT,{j:06}", square) for j, square in sums.squares.items())
     yield "check", sums.check
+    yield "buckets", Tile(sums.buckets.reshape(1, 1, -1))
 
 
 def ledger_records(parts: list[Counts]) -> Iterator[Record]:

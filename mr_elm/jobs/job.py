@@ -33,6 +33,7 @@ class Job:
     ridge: Ridge = "auto"
     nodes: int = 0  # that a new model's solution uses; 0 is all
     new: bool = False  # the sums make a new model, and may not be added to one
+    guessed: bool = False  # only the sample says that the target's numbers are classes
 
     # For predict and evaluate.
     solution: Solution | None = None

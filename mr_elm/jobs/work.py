@@ -40,7 +40,7 @@ class Worker:
         for table, blocks in self.reader.read(piece):
             self.census.bad += table.bad
             self.census.bad.check(self.job.max_bad_rows)
-            counts["read"] += table.frame.height
+            counts.update(read=table.frame.height, empty=table.empty)
             for block in blocks:
                 counts.update({block.kind: len(block.rows), f"marked {block.kind}": block.marked})
                 if block.kind not in SIGNS:

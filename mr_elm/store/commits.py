@@ -1,6 +1,6 @@
 """Write new versions: the first one, and each one that adds a delta to the stored sums."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ class Delta:
     id: str | None = None
     token: str = ""
     whole: bool = False  # it is a whole table, to be made a model and never added to one
+    identities: str = ""  # a hash of a small delta's identifier columns
 
     @property
     def content(self) -> str:
@@ -35,8 +36,8 @@ class Delta:
 
 class Applied(NamedTuple):
     manifest: Manifest
-    repeat: Receipt | None = None  # the earlier delta that this one repeats
-    changed: bool = True
+    changed: bool
+    notices: list[str]
 
 
 def refuse_existing(folder: Folder) -> None:
@@ -109,15 +110,20 @@ def _apply(
     _check_fit(folder, head, spec, delta)
     past = receipts.unpack(folder.read(head.files["receipts"]))
     if repeat := receipts.by_name(past, delta.id, delta.token, delta.content):
-        return Applied(head, repeat, changed=False)
+        return _repeated(head, repeat)
     if delta.whole:
         refuse_existing(folder)
     if not (delta.sums.check or delta.sums.u.any()):
-        return Applied(head, changed=False)
+        return Applied(head, False, ["Nothing changed: the delta has no net effect."])
     audit = None if head.ledger is None else ledger.audit(folder, head.ledger, delta.prints or ())
     inverse = receipts.content_hash(-delta.sums.check, -delta.sums.rows)
     if delta.id is None and (repeat := receipts.in_effect(past, delta.content, inverse, audit)):
-        return Applied(head, repeat, changed=False)
+        if repeat.identities and delta.identities not in ("", repeat.identities):
+            raise WrongDeltaError(
+                f"These rows equal those applied in version {repeat.version} in all but their "
+                "identifiers. If they are other rows, pass an --id for this delta."
+            )
+        return _repeated(head, repeat)
     if audit and audit.unknown:
         raise WrongDeltaError(explain(audit))
     sums = Sums.unpack(folder.read(head.files["sums"]))
@@ -132,13 +138,30 @@ def _apply(
         if audit
         else (0, 0)
     )
-    past.append(Receipt(latest + 1, delta.id, delta.token, delta.content, *held))
+    past.append(Receipt(latest + 1, delta.id, delta.token, delta.content, *held, delta.identities))
     with Draft(folder, latest + 1) as draft:
         files = head.files | {"receipts": draft.write("receipts", receipts.pack(past))}
         manifest = replace(head, action="update", id=delta.id, changes=delta.changes, files=files)
         if head.ledger is not None and delta.prints is not None:
             manifest = replace(manifest, ledger=ledger.append(draft, head.ledger, delta.prints))
-        return Applied(draft.commit(with_sums(draft, manifest, spec, sums)))
+        manifest = draft.commit(with_sums(draft, manifest, spec, sums))
+    return Applied(manifest, True, list(_remarks(head, manifest, audit)))
+
+
+def _repeated(head: Manifest, repeat: Receipt) -> Applied:
+    notice = f"Nothing changed: this delta was already applied, in version {repeat.version}."
+    return Applied(head, False, [f"{notice} {receipts.AGAIN}"])
+
+
+def _remarks(old: Manifest, new: Manifest, audit: ledger.Audit | None) -> Iterator[str]:
+    """What is legal in a delta, but is often a mistake."""
+    if classes := [repr(label) for label in new.classes if label not in old.classes]:
+        yield f"New classes: {', '.join(classes[:10])}{', …' * (len(classes) > 10)}."
+    if audit and 10 * audit.again > audit.adding:
+        yield (
+            f"{audit.again:,} of the {audit.adding:,} rows added equal rows that the model already "
+            f"held. If the delta overlaps an earlier one, undo it with: rollback {old.version}"
+        )
 
 
 def _check_fit(folder: Folder, head: Manifest, spec: Spec, delta: Delta) -> None:

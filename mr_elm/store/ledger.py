@@ -20,6 +20,7 @@ class Audit:
 
     adding: int = 0
     adding_held: int = 0
+    again: int = 0  # added rows of which it holds a copy
     removing: int = 0
     removing_held: int = 0
     absent: int = 0  # removed rows that the model does not hold at all
@@ -33,6 +34,7 @@ def audit(folder: Folder, runs: list[Run], delta: Iterable[Counts]) -> Audit:
         held, adding = _held(folder, runs, keys), counts > 0
         result.adding += int(counts[adding].sum())
         result.adding_held += int(held[adding].sum())
+        result.again += int(counts[adding & (held > 0)].sum())
         result.removing -= int(counts[~adding].sum())
         result.removing_held += int(held[~adding].sum())
         short = np.maximum(-(held + counts), 0)

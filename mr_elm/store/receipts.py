@@ -19,6 +19,7 @@ class Receipt(NamedTuple):
     content: str  # a hash of the delta's net effect
     adding_held: int  # the ledger's copies of the delta's added rows, once it was applied
     removing_held: int  # and of its removed rows
+    identities: str = ""
 
 
 def content_hash(check: int, rows: int) -> str:

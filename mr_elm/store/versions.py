@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mr_elm import storage
 from mr_elm.elm.sums import Sums
-from mr_elm.errors import DamagedError, UsageError
+from mr_elm.errors import DamagedError, StorageError, UsageError
 from mr_elm.store import ledger
 from mr_elm.store.folder import Draft, Folder
 from mr_elm.store.manifest import Manifest
@@ -73,8 +73,13 @@ def prune(folder: Folder, keep: int = 1) -> tuple[Manifest, int]:
 
     def attempt(latest: int) -> list[Manifest]:
         head = folder.manifest(latest)
-        first = max(latest - keep + 1, head.oldest)
-        kept = [_earlier(folder, version) for version in range(first, latest)] + [head]
+        kept, states = [head], 1
+        while kept[0].version > head.oldest and (
+            states < keep or (keep > 1 and kept[0].action == "prune")
+        ):
+            states += kept[0].action != "prune"  # a prune's version is the state before it again
+            kept.insert(0, _earlier(folder, kept[0].version - 1))
+        first = kept[0].version
         compact = len(head.ledger or []) <= 1
         if first == head.oldest and compact and not _unused(folder, kept, latest + 1):
             return kept
@@ -109,5 +114,6 @@ def _sweep(folder: Folder, kept: list[Manifest]) -> int:
         storage.delete(entry.uri)
     used = {name.rpartition("/")[0] for manifest in kept for name in manifest.names}
     for name in {m[1] for entry in unused if (m := _OBJECT.search(entry.uri))} - used:
-        storage.delete_tree(folder.path(name))
+        with suppress(StorageError):  # a writer that has lost may still be writing there
+            storage.delete_tree(folder.path(name))
     return freed + sum(entry.size for entry in unused)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from mr_elm.elm.rows import Labels
-from mr_elm.tables.source import Notation
+from mr_elm.tables.source import Layout, Notation
 from mr_elm.tables.words import read_label, read_number
 
 
@@ -40,7 +40,7 @@ def _parse(dtype: pl.DataType, notation: Notation) -> pl.Expr:
     column = pl.col(dtype)
     if dtype.is_integer() or dtype in (pl.Float64, pl.Boolean, pl.Null):
         return column.cast(pl.Float64)
-    # Float32 and Decimal go through text too, to mean what the same cell in a CSV file means.
+    # Other types go through text too, to mean what the same cell in a CSV file means.
     text = column.cast(pl.String)
     if dtype == pl.String:
         text = text.str.strip_chars()
@@ -50,9 +50,9 @@ def _parse(dtype: pl.DataType, notation: Notation) -> pl.Expr:
     return text.cast(pl.Float64, strict=False)
 
 
-def labels(column: pl.Series, notation: Notation) -> Labels:
+def labels(column: pl.Series, layout: Layout) -> Labels:
     spellings, codes = _distinct(column.fill_nan(None) if column.dtype.is_float() else column)
-    return Labels.of([read_label(text, notation.decimal) for text in spellings], codes)
+    return Labels.of([read_label(text, layout.label_decimal) for text in spellings], codes)
 
 
 def _distinct(column: pl.Series) -> tuple[list[str], np.ndarray]:

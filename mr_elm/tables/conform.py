@@ -68,15 +68,9 @@ def corrections(names: Sequence[str], schema: Schema) -> dict[str, str]:
 
 
 def _renamed(source: Source, schema: Schema, operation: str, keep: Sequence[str]) -> Layout:
-    layout, columns = source.layout, schema.columns
-    inputs = tuple(name for name in columns if name not in schema.targets)
+    layout, columns, inputs = source.layout, schema.columns, schema.inputs
     if layout.format == "libsvm":
-        own = bool(inputs) and inputs[0] in ("f0", "f1") and "label" in columns
-        first = int(inputs[0][1]) if own else layout.first_index
-        label = schema.targets[:1] or columns[:1]
-        return replace(
-            layout, names=(*label, *(n for n in inputs if n not in label)), first_index=first
-        )
+        return _renamed_libsvm(source, schema)
     if layout.named:
         names = by_name(layout.names, [*keep, CHANGE_TYPE, *(NEW + c for c in columns), *columns])
         if columns != positional(len(columns)) or not set(names).isdisjoint(columns):
@@ -92,6 +86,19 @@ def _renamed(source: Source, schema: Schema, operation: str, keep: Sequence[str]
         f"{source.uri} has {width:,} columns and no header that the model knows, but the model's "
         f"table has {len(columns):,}. Add a header that names them: {listing(columns)}."
     )
+
+
+def _renamed_libsvm(source: Source, schema: Schema) -> Layout:
+    """The indexes follow the model's columns. A file that lacks both ends may start at 0 or 1."""
+    layout, inputs, first = source.layout, schema.inputs, source.layout.first_index
+    if schema.columns[:2] in (("label", "f0"), ("label", "f1")):  # the model came from LIBSVM
+        first = int(schema.columns[1][1])
+    elif not layout.first_index_known and len(layout.names) <= len(inputs):
+        raise DataError(
+            f"{source.uri} has neither index 0 nor index {len(inputs)}, so it does not show which "
+            "index is the model's first column. Say which, with --first-index 0 or 1."
+        )
+    return replace(layout, names=(schema.targets[0], *inputs), first_index=first)
 
 
 def by_name(names: Sequence[str], expected: Sequence[str]) -> tuple[str, ...]:
@@ -110,7 +117,7 @@ def _check(uri: str, layout: Layout, schema: Schema, keep: Sequence[str]) -> Non
     if missing := [name for name in needed if name not in present]:
         raise DataError(
             f"{uri} has no column {listing(missing)}. Its columns are {listing(names)}. "
-            "Add the column, or mend the header."
+            "Add the column, or mend the header. If that line is a row, pass --no-header."
         )
     _refuse_repeats(uri, names, [*needed, CHANGE_TYPE, *corrections(names, schema).values()])
 

@@ -25,11 +25,11 @@ def convert(
     )
     numbers, wrong = cells.numbers(frame, numeric, notation)
     faults = [(name, rows, "is not a number") for name, rows in wrong.items()]
-    categories = [cells.labels(frame[name], notation) for name in categorical]
+    categories = [cells.labels(frame[name], table.layout) for name in categorical]
     if table.layout.operation == "predict":
         return Rows(numbers, categories), faults
     if schema.task == "classify":
-        labels = cells.labels(frame[targets[0]], notation)
+        labels = cells.labels(frame[targets[0]], table.layout)
         faults += _label_faults(targets[0], labels, schema.numeric_labels)
         return Rows(numbers, categories, labels), faults
     values, _ = cells.numbers(frame, targets, notation)

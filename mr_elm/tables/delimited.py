@@ -9,7 +9,7 @@ import polars as pl
 from mr_elm import limits
 from mr_elm.errors import DataError
 from mr_elm.tables.faults import BadRows, describe, undecodable
-from mr_elm.tables.records import HIVE, records, tidy
+from mr_elm.tables.records import records, tidy
 from mr_elm.tables.source import Chunk, Notation
 from mr_elm.tables.structure import line_ends, regular_rows
 from mr_elm.tables.table import Columns, Table
@@ -21,11 +21,11 @@ _TOTAL = re.compile(rb'(?i)"?(grand |sub)?(totals?|sum)\b')
 def parse(chunk: Chunk, columns: Columns) -> Table:
     """polars reads regular chunks. It pads a short row in silence, so `csv` reads the rest."""
     layout = chunk.layout
-    chunk = chunk._replace(data=tidy(chunk.data, layout.separator))
+    chunk = chunk._replace(data=tidy(chunk.data, layout.dialect))
     frame = None if ends_in_total(chunk) else _read_quickly(chunk, columns)
     if frame is not None:
         proved = _proves_regular(chunk, frame)
-        lines = None if proved else regular_rows(chunk, quoting=layout.separator != HIVE)
+        lines = None if proved else regular_rows(chunk)
         if proved or (lines is not None and frame.height == len(lines)):
             wanted = {str(i): name for i, name in enumerate(layout.names) if name in columns}
             frame = frame[list(wanted)] if len(wanted) < frame.width else frame
@@ -40,8 +40,8 @@ def _read_quickly(chunk: Chunk, columns: Columns) -> pl.DataFrame | None:
     layout, data = chunk.layout, chunk.data
     comma = layout.notation.decimal == ","
     typed = any(columns.values()) and not (comma and b"." in data)
-    # polars looks for an archive's or a mark's first bytes, so it may need a line to skip.
-    skip = data.startswith((b"x", b"\x1f", b"(", b"\xef"))
+    # polars looks for an archive's first bytes, so it may need a line to skip.
+    skip = data.startswith((b"x", b"\x1f", b"("))
     wanted = [i for i, name in enumerate(layout.names) if name in columns]
     nearly_all = 8 * len(wanted) >= 7 * len(layout.names)  # then all are read, for the proof
     for as_numbers in (True, False) if typed else (False,):
@@ -50,8 +50,8 @@ def _read_quickly(chunk: Chunk, columns: Columns) -> pl.DataFrame | None:
                 b"-\n" + data if skip else data,
                 has_header=False,
                 skip_lines=int(skip),
-                separator=layout.separator,
-                quote_char='"' if layout.separator != HIVE and b'"' in data else None,
+                separator=layout.dialect.separator,
+                quote_char='"' if layout.dialect.quoting and b'"' in data else None,
                 decimal_comma=as_numbers and comma,
                 columns=None if nearly_all else wanted,
                 schema={
@@ -73,7 +73,7 @@ def _proves_regular(chunk: Chunk, frame: pl.DataFrame) -> bool:
         return False
     if frame.to_series(-1).has_nulls():
         return False
-    header = chunk.layout.header.split(chunk.layout.separator) + [""] * len(names)
+    header = chunk.layout.header.split(chunk.layout.dialect.separator) + [""] * len(names)
     return any(
         column.dtype == pl.Float64 and not column.has_nulls() and not is_number(name.strip('"'))
         for column, name in zip(frame, header, strict=False)
@@ -91,15 +91,20 @@ def decode(chunk: Chunk) -> str:
 def _read_carefully(chunk: Chunk, columns: Columns) -> Table:
     layout, bad = chunk.layout, BadRows()
     width, rows, lines = len(layout.names), [], []
-    header = [_trimmed(record.cells) for record in records(layout.header, layout.separator)]
-    for cells, line, end, closed in records(decode(chunk), layout.separator):
+    header = [_trimmed(record.cells) for record in records(layout.header, layout.dialect)]
+    text = decode(chunk)
+    for cells, line, end, closed in records(text, layout.dialect):
         place = chunk.place.after(line)
-        if not closed and layout.multiline:
-            raise DataError(f"{describe(place)}: a quote opens here and never closes. Close it.")
+        if not closed:
+            raise DataError(
+                f"{describe(place)}: a quote opens here, and does not close at the end of a cell. "
+                "Close it. If quotes are plain characters here, pass --no-quotes; if cells hold "
+                "line breaks, --multiline."
+            )
         if end > line + 1 and not layout.multiline:
             raise DataError(
                 f"{describe(place)}: a quoted cell runs over a line break. If cells do hold line "
-                "breaks, pass --multiline. Otherwise close the quote."
+                "breaks, pass --multiline."
             )
         if header and cells[0].strip().lower() == header[0][0] and _trimmed(cells) == header[0]:
             continue
@@ -113,7 +118,9 @@ def _read_carefully(chunk: Chunk, columns: Columns) -> Table:
         bad.note(chunk.place.after(lines.pop()), "this is a spreadsheet's row of totals")
     wanted = [(i, name) for i, name in enumerate(layout.names) if name in columns]
     frame = pl.DataFrame([pl.Series(name, [r[i] for r in rows], pl.String) for i, name in wanted])
-    return Table(layout, frame, chunk.place, np.array(lines), bad)
+    marks = re.escape(layout.dialect.separator) + '"'
+    empty = len(re.findall(rf"(?m)^ *[{marks}][ {marks}]*\r?$", text))
+    return Table(layout, frame, chunk.place, np.array(lines), bad, empty)
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -122,7 +129,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def ends_in_total(chunk: Chunk) -> bool:
-    tail = chunk.data[-4096:].rstrip()
+    tail = chunk.data[-4096:].rstrip(b' \t\r\n",;|')
     return bool(_TOTAL.match(tail, tail.rfind(b"\n") + 1))
 
 
@@ -132,6 +139,7 @@ def _is_total(rows: list[list[str]], notation: Notation) -> bool:
         return False
     for column in zip(*rows, strict=False):
         *above, last = (np.nan_to_num(read_number(cell, notation) or 0) for cell in column)
-        if np.count_nonzero(above) > 1 and last >= 0.999 * sum(above) > 0:
+        share = sum(above) / last if last else 0  # a large file's other chunks hold the rest
+        if np.count_nonzero(above) > 1 and (0.995 if len(rows) < 1000 else 0) < share < 1.005:
             return True
     return False

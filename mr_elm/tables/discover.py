@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 
 from mr_elm import limits, storage
-from mr_elm.errors import DataError
+from mr_elm.errors import DataError, log, plural
 from mr_elm.tables import libsvm, parquet
-from mr_elm.tables.sniff import HEAD_BYTES, Sniffer, read_head
+from mr_elm.tables.expected import Expected
+from mr_elm.tables.heads import HEAD_BYTES, read_head
+from mr_elm.tables.lakes import check_folders
+from mr_elm.tables.sniff import Sniffer
 from mr_elm.tables.source import Layout, Reading, Source
 from mr_elm.tables.splits import CHUNK_BYTES, whole
 from mr_elm.tables.words import name_key
@@ -33,20 +36,26 @@ FOREIGN = {
 }
 
 
-def discover(data: Data, reading: Reading, names: Collection[str] = ()) -> list[Source]:
-    """The files that hold anything. `names` are the model's columns, if there is a model."""
-    entries = storage.find([data] if isinstance(data, str | os.PathLike) else data)
-    sniffer, sources = Sniffer(reading, {name_key(name) for name in names}), []
-    for source, head in _openings(entries, reading):
+def discover(data: Data, reading: Reading, expected: Expected | None = None) -> list[Source]:
+    """The files that hold anything. `expected` is given if there is a model already."""
+    patterns = [data] if isinstance(data, str | os.PathLike) else list(data)
+    sniffer, sources = Sniffer(reading, expected or Expected()), []
+    for source, head in _openings(storage.find(patterns), reading):
         described = source if head is None else sniffer.describe(source, head)
         if described is None:
             continue
         if described.layout.format == "libsvm":
-            described = _measure_libsvm(described, scan=CHUNK_BYTES if names else LIBSVM_SCAN)
+            described = _measure_libsvm(
+                described, reading, CHUNK_BYTES if expected else LIBSVM_SCAN
+            )
         _check_width(source.uri, len(described.layout.names))
-        if described.layout.named and not sniffer.known:
-            sniffer.known = {name_key(name) for name in described.layout.names if name}
+        if described.layout.named and not sniffer.expected.keys:
+            sniffer.expected = Expected({name_key(name) for name in described.layout.names if name})
         sources.append(described)
+    check_folders([storage.absolute(pattern) for pattern in patterns], sources)
+    if titled := next((s for s in sources if s.skip_lines > s.layout.named), None):
+        count = titled.skip_lines - titled.layout.named
+        log.info(f"{titled.uri}: passed over {plural(count, 'line')} above the table.")
     return sources
 
 
@@ -78,16 +87,22 @@ def _open(entry: storage.Entry, reading: Reading) -> tuple[Source, str | None]:
         compression = "bzip2"
     if not compression and entry.size < 10 and entry.uri.lower().endswith((".gz", ".bz2")):
         raise DataError(f"{entry.uri}: the archive is truncated. Fetch or write it again.")
-    return read_head(Source(entry.uri, entry.size, Layout("", ()), compression), reading, start)
+    return read_head(
+        Source(entry.uri, entry.size, Layout("", ()), compression), reading.encoding, start
+    )
 
 
-def _measure_libsvm(source: Source, scan: int) -> Source:
+def _measure_libsvm(source: Source, reading: Reading, scan: int) -> Source:
     """Name its columns: the label, then one for each index."""
     ranges = [libsvm.index_range(chunk) for chunk in islice(whole(source), scan // CHUNK_BYTES)]
     first, last = min(low for low, _ in ranges), max(high for _, high in ranges)
+    first = first if reading.first_index is None else reading.first_index
+    known = not first or reading.first_index is not None
     _check_width(source.uri, last - first + 2)
     names = ("label", *(f"f{index}" for index in range(first, last + 1)))
-    return replace(source, layout=Layout("libsvm", names, first_index=first))
+    return replace(
+        source, layout=Layout("libsvm", names, first_index=first, first_index_known=known)
+    )
 
 
 def _check_width(uri: str, width: int) -> None:

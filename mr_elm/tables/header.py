@@ -1,12 +1,12 @@
 """Find where a delimited table starts, and whether its first row names the columns."""
 
 from collections import Counter
-from collections.abc import Collection
 from itertools import pairwise
 from typing import NamedTuple
 
+from mr_elm.tables.expected import Expected
 from mr_elm.tables.records import Record
-from mr_elm.tables.words import NO_NUMBER, is_number, name_key
+from mr_elm.tables.words import NO_NUMBER, is_number
 
 TITLE_ROWS = 30  # the most that may stand above a table
 COMMENTS = ("#", "%", ";;", "//")
@@ -23,16 +23,32 @@ def usual_width(rows: list[Record]) -> int:
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def find_start(rows: list[Record], known: Collection[str], header: bool | None) -> Start:
-    """`known` holds the keys of the names that a header is expected to have, if any."""
-    table = [[cell.strip() for cell in row.cells] for row in rows]
-    if header is not False:
-        for i, cells in enumerate(table[:TITLE_ROWS]):
-            if has_names(cells, known):
-                return Start(i, True, usual_width(rows[i + 1 :] or rows[i:]))
-            if len(cells) == len(table[-1]) and _is_full(cells) and any(map(is_number, cells)):
-                break
-    width = usual_width(rows)
+def find_start(rows: list[Record], expected: Expected, header: bool | None) -> Start:
+    table, width = [[cell.strip() for cell in row.cells] for row in rows], usual_width(rows)
+    for i, cells in enumerate(table[:TITLE_ROWS]):
+        if header is not False and expected.is_header(cells):
+            return Start(i, True, usual_width(rows[i + 1 :] or rows[i:]))
+        if len(cells) == len(table[-1]) and _is_full(cells) and any(map(is_number, cells)):
+            break
+    start = _guess(table, width, bool(expected.keys), header)
+    if width not in expected.shapes or header:
+        return start
+    # The model knows a row when it sees one, wherever the guess would have put the start.
+    for i, cells in enumerate(table[: start.row + 1]):
+        if len(cells) == width and (
+            header is False or expected.is_row(cells) or not any(cells[:2])
+        ):
+            return Start(i, header is None and cells[0] == "0" and _is_numbered(table[i:]), width)
+    all_text = None not in expected.shapes[width] and len(table[start.row]) == width
+    return (
+        start._replace(named=True)
+        if all_text and len(table) > start.row + 1 and header is None
+        else start
+    )
+
+
+def _guess(table: list[list[str]], width: int, known: bool, header: bool | None) -> Start:
+    """By the look of the rows alone. `known` is whether other names were expected."""
     filled = sorted(sum(map(bool, cells)) for cells in table)[len(table) // 2]
     full = [
         i
@@ -55,22 +71,11 @@ def find_start(rows: list[Record], known: Collection[str], header: bool | None) 
     return Start(first, False, width)
 
 
-def has_names(cells: list[str], known: Collection[str]) -> bool:
-    if not known:
-        return False
-    keys = {name_key(cell) for cell in cells if cell}
-    hits = sum(key in known for key in keys)
-    unknown_numbers = any(is_number(key) and key not in known for key in keys)
-    words = any(key in known and not is_number(key) for key in keys)
-    enough = 2 * hits > min(len(keys), len(known)) and 2 * len(keys) >= min(len(known), 4)
-    return hits == len(known) or (enough and words and not unknown_numbers)
-
-
 def _is_full(cells: list[str]) -> bool:
     return 2 * sum(map(bool, cells)) > len(cells)
 
 
-def _is_header(table: list[list[str]], known: Collection[str]) -> bool:
+def _is_header(table: list[list[str]], known: bool) -> bool:
     """Each column votes on whether its first cell is of a kind with the cells below it."""
     first, body = table[0], table[1:]
     numbers = words = 0.0
@@ -86,19 +91,25 @@ def _is_header(table: list[list[str]], known: Collection[str]) -> bool:
             words -= 1
         elif 4 * len(set(below)) <= len(below):
             words += 0.5
-    if numbers and words >= 0 and not known and _counts_up(first):
-        fractions = any(is_number(cell) and not cell.isdigit() for row in body for cell in row)
-        if not any(map(_counts_up, body)) and (words or fractions or numbers <= -5):
-            return True  # columns named by position or by year
+    if numbers and words >= 0 and not known and _is_numbered(table, odd_word=words > 0):
+        return True
     if numbers + words:
         return numbers + words > 0
     return bool(numbers) or not known
 
 
-def _counts_up(cells: list[str]) -> bool:
-    values = [cell for cell in cells if is_number(cell)]
-    return (
-        len(values) > 2
-        and all(value.isdigit() and len(value) < 10 for value in values)
-        and all(int(b) == int(a) + 1 for a, b in pairwise(values))
-    )
+def _is_numbered(table: list[list[str]], odd_word: bool = False) -> bool:
+    """Whether the first row names columns by position, year or wavelength, unlike the others."""
+    first, *body = ([cell for cell in row if is_number(cell)] for row in table)
+    fractions = any(not cell.isdigit() for row in body for cell in row)
+    if not (step := _step(first)) or any(map(_step, body)):
+        return False
+    return odd_word or (step == 1 and (fractions or len(first) > 4))
+
+
+def _step(values: list[str]) -> int:
+    """The step of three or more whole numbers that rise evenly, or 0."""
+    if len(values) < 3 or not all(value.isdigit() and len(value) < 10 for value in values):
+        return 0
+    steps = {int(b) - int(a) for a, b in pairwise(values)}
+    return max(steps.pop(), 0) if len(steps) == 1 else 0

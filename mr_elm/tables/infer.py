@@ -20,7 +20,7 @@ from mr_elm.tables.words import BOOLEANS, is_ambiguous
 
 FEW = 20  # at most this many distinct whole numbers are classes; more distinct values are "many"
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 _ROW_NAME = re.compile(r"(?i)(^|[\W_])(index|idx|row|key|no|number)$|^unnamed|^__index|id$")
 _PHRASE = re.compile(r"(?s)\S+\s.*")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -57,9 +57,7 @@ class Column:
 
     @cached_property
     def labels(self) -> Labels:
-        return Labels.join(
-            [cells.labels(t.frame[self.name], t.layout.notation) for t in self._sample]
-        )
+        return Labels.join([cells.labels(t.frame[self.name], t.layout) for t in self._sample])
 
     @cached_property
     def distinct(self) -> np.ndarray:
@@ -134,13 +132,15 @@ def infer(names: Sequence[str], sample: list[Table], roles: Roles) -> Schema:
         for name, unnamed in zip(names, positional(len(names)), strict=True)
         if name == unnamed and name in columns and _is_empty(columns[name])
     ]
-    targets = resolve(roles.target, names, "target") or [n for n in names if n not in blank][-1:]
+    real = [name for name in names if name not in blank and not name.startswith("__index_level_")]
+    targets = resolve(roles.target, names, "target") or real[-1:]
     if clash := ignored.intersection(targets) | (numeric & categorical):
         raise UsageError(
             f"{listing(sorted(clash))} has two roles. Give it one, or name another --target."
         )
     task = roles.task or ("classify" if categorical.intersection(targets) else None)
     task, numeric_labels, spellings = _task([columns[name] for name in targets], task)
+    numeric_labels = numeric_labels and not categorical.intersection(targets)
     kinds = dict.fromkeys(ignored, "ignored") | dict.fromkeys(blank, "empty")
     kinds |= dict.fromkeys(numeric, "number") | dict.fromkeys(categorical, "category")
     inputs = [name for name in names if name not in targets]
@@ -172,7 +172,7 @@ def kind_of(column: Column, alone: bool) -> str:
     count = len(column.numbers)
     if alone or not count or not column.is_whole:
         return "number"
-    if _ID_NAME.search(column.name):
+    if ID_NAME.search(column.name):
         return "identifier" if 2 * len(column.distinct) > count else "category"
     if count >= FEW and len(column.distinct) == count:
         counts_up = column.distinct[0] in (0, 1) and np.mean(np.diff(column.distinct) == 1) > 0.9
@@ -188,7 +188,7 @@ def _text_kind(column: Column) -> str:
     labels = column.labels
     filled = int(np.count_nonzero(np.array([bool(name) for name in labels.names])[labels.codes]))
     distinct = len(labels.names) - ("" in labels.names)
-    named = bool(_ID_NAME.search(column.name))
+    named = bool(ID_NAME.search(column.name))
     if distinct > 0.4 * filled and (distinct > FEW or (named and distinct == filled)):
         return "free text" if column.share(_PHRASE) > 0.5 else "identifier"
     return "category"
@@ -205,6 +205,19 @@ def _refuse_dressed_numbers(column: Column) -> None:
         raise DataError(
             f"{column.first_word()} is a number with a unit or an unusual sign. Export plain "
             "numbers, or pass the column to --categorical or --ignore."
+        )
+
+
+def _refuse_endless_classes(column: Column) -> None:
+    if len(column.distinct) > FEW and len(column.numbers) > len(column.words):
+        raise DataError(
+            f"{column.first_word()} is a word, but most of the target is numbers. Mend it, or pass "
+            "--task classify if they are all classes."
+        )
+    if (count := len(column.labels.names)) > max(FEW, 0.6 * len(column.labels.codes)):
+        raise DataError(
+            f"The target {quote(column.name)} has {count:,} values in {len(column.labels.codes):,} "
+            "rows, as a name or free text would. Name another --target, or pass --task classify."
         )
 
 
@@ -231,6 +244,7 @@ def _task(targets: list[Column], task: str | None) -> tuple[str, bool, dict[str,
     [column] = targets
     if not task and not column.is_numeric:
         _refuse_dressed_numbers(column)
+        _refuse_endless_classes(column)
     elif not task and not (column.is_whole and len(column.distinct) <= FEW):
         return "regress", False, {}
     elif not task and len(column.words):

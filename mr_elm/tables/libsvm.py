@@ -9,7 +9,7 @@ import polars as pl
 from mr_elm.tables.delimited import decode
 from mr_elm.tables.faults import BadRows, quote
 from mr_elm.tables.records import tidy
-from mr_elm.tables.source import WHITESPACE, Chunk
+from mr_elm.tables.source import WHITESPACE, Chunk, Dialect
 from mr_elm.tables.structure import line_ends
 from mr_elm.tables.table import Table
 
@@ -20,7 +20,7 @@ _TIME = re.compile(r"\s\d\d:\d\d\s*$")
 
 
 def is_libsvm(lines: list[str]) -> bool:
-    rows = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
+    rows = [row for line in lines if (row := line.strip("\ufeff \t\r\n")) and row[0] != "#"]
     pairs = [row for row in rows if ":" in row]
     if all(row.count(":") == 1 and _TIME.search(row) for row in pairs):
         return False
@@ -41,7 +41,7 @@ def parse(chunk: Chunk) -> Iterator[Table]:
 
 def _rows(chunk: Chunk) -> pl.DataFrame:
     line_ends(chunk)
-    text = decode(chunk._replace(data=tidy(chunk.data, WHITESPACE)))
+    text = decode(chunk._replace(data=tidy(chunk.data, Dialect(WHITESPACE, False))))
     lines = pl.DataFrame({"text": text.splitlines()}, {"text": pl.String}).with_row_index("line")
     if "#" in text or "qid:" in text:
         bare = pl.col("text").str.replace_all(r"#.*| qid:\S+", "").str.strip_chars()

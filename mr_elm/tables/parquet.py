@@ -8,6 +8,7 @@ import polars as pl
 
 from mr_elm import storage
 from mr_elm.errors import DataError
+from mr_elm.tables.floats import as_printed
 from mr_elm.tables.source import Layout, Place, Source
 from mr_elm.tables.table import Columns, Table
 
@@ -28,14 +29,24 @@ def tables(source: Source, groups: range, columns: Columns) -> Iterator[Table]:
         names = {stored: name for stored, name in pairs if name in columns}
         size = min(max(TABLE_CELLS // len(names), 1024), 2**16)
         for batch in file.iter_batches(size, list(groups), list(names), use_threads=False):
-            frame = pl.DataFrame([plain(pl.Series(names[k], batch[k])) for k in names])
+            frame = pl.DataFrame([_series(names[k], batch[k]) for k in names])
             yield Table(source.layout, frame, place)
             place = place.after(frame.height)
+
+
+def _series(name: str, array: Any) -> pl.Series:
+    import pyarrow
+
+    if pyarrow.types.is_decimal(array.type) or pyarrow.types.is_timestamp(array.type):
+        array = array.cast(pyarrow.string())  # polars refuses some precisions and time zones
+    return plain(pl.Series(name, array))
 
 
 def plain(column: pl.Series) -> pl.Series:
     """Numbers and booleans as they are, and all else as the text that a CSV export would hold."""
     dtype = column.dtype
+    if dtype == pl.Float32:
+        return pl.Series(column.name, as_printed(column.to_numpy()), nan_to_null=True)
     if dtype.is_numeric() or dtype == pl.Boolean:
         return column
     try:

@@ -103,7 +103,7 @@ def _block(kind: str, rows: Rows, chosen: np.ndarray, marked: int) -> Block:
 
 
 def _change_types(table: Table) -> dict[str, np.ndarray]:
-    marks = cells.labels(table.frame[CHANGE_TYPE], table.layout.notation)
+    marks = cells.labels(table.frame[CHANGE_TYPE], table.layout)
     kinds = np.array([CHANGE_TYPES.get(mark.lower(), "") for mark in marks.names])
     if not all(kinds):
         row = int(np.argmax((kinds == "")[marks.codes]))

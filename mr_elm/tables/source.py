@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self, SupportsInt
 from mr_elm.errors import UsageError
 
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
-SEPARATORS = {"tab": "\t", "\\t": "\t", "whitespace": WHITESPACE, "hive": "\x01"}
+HIVE = "\x01"
+SEPARATORS = {"tab": "\t", "\\t": "\t", "whitespace": WHITESPACE, "hive": HIVE}
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,9 @@ class Reading:
     separator: str | None = None
     decimal: str | None = None
     header: bool | None = None
+    quotes: bool = True
     multiline: bool = False
+    first_index: int | None = None  # of LIBSVM features
     max_bad_rows: int = 0
 
     def __post_init__(self) -> None:
@@ -36,8 +39,15 @@ class Reading:
             object.__setattr__(self, "separator", separator)
         if self.decimal not in (None, ".", ","):
             raise UsageError(f"decimal must be '.' or ',', not {self.decimal!r}")
+        if self.first_index not in (None, 0, 1):
+            raise UsageError("first-index must be 0 or 1")
         if self.max_bad_rows < 0:
             raise UsageError("max-bad-rows must be 0 or more")
+
+
+class Dialect(NamedTuple):
+    separator: str = ","
+    quoting: bool = True
 
 
 class Notation(NamedTuple):
@@ -55,11 +65,17 @@ class Layout:
     names: tuple[str, ...]  # once conformed to a model, as the model spells them
     named: bool = False  # whether the file names its columns itself
     operation: str = "insert"  # or expire, correct, changes, evaluate, predict
-    separator: str = ","
+    dialect: Dialect = field(default_factory=Dialect)
     notation: Notation = field(default_factory=Notation)
     header: str = ""  # the header line, to recognise where files were joined
     multiline: bool = False  # quoted cells hold line breaks
     first_index: int = 1  # of a LIBSVM file's features
+    first_index_known: bool = False  # whether the user or an index of 0 has told it
+
+    @property
+    def label_decimal(self) -> str:
+        """Where commas separate cells, a label such as "1,2" is a list rather than a number."""
+        return "." if self.dialect.separator == "," else self.notation.decimal
 
 
 @dataclass(frozen=True)
@@ -91,10 +107,13 @@ class Source:
 
     @classmethod
     def unpack_all(cls, packed: dict[str, Any]) -> list[Self]:
+        types: dict[str, Any] = {
+            "names": tuple,
+            "dialect": Dialect._make,
+            "notation": Notation._make,
+        }
         layouts = [
-            Layout(
-                **given | {"names": tuple(given["names"]), "notation": Notation(*given["notation"])}
-            )
+            Layout(**given | {key: make(given[key]) for key, make in types.items()})
             for given in packed["layouts"]
         ]
         return [

@@ -19,17 +19,17 @@ def line_ends(chunk: Chunk) -> np.ndarray:
     return ends
 
 
-def regular_rows(chunk: Chunk, quoting: bool) -> np.ndarray | None:
+def regular_rows(chunk: Chunk) -> np.ndarray | None:
     """Each row's line, or None if there is any blank, short or long row, header or odd quote."""
     data, layout = chunk.data, chunk.layout
-    text, separator = np.frombuffer(data, np.uint8), ord(layout.separator)
+    text, separator = np.frombuffer(data, np.uint8), ord(layout.dialect.separator)
     ends = line_ends(chunk)
     lines = np.arange(len(ends))
     if b"\r" in data and np.count_nonzero(text == CR) != np.count_nonzero(text[ends - 1] == CR):
         return None
     separators_before = _counter(text == separator)
     cuts = separators_before(ends)
-    if quoting and b'"' in data:
+    if layout.dialect.quoting and b'"' in data:
         quotes = np.flatnonzero(text == QUOTE)
         opening, closing = quotes[::2], quotes[1::2]
         if len(quotes) % 2 or not (
@@ -47,9 +47,9 @@ def regular_rows(chunk: Chunk, quoting: bool) -> np.ndarray | None:
     starts, width = np.r_[0, ends[:-1] + 1], len(layout.names)
     if (np.diff(cuts, prepend=0) != width - 1).any() or _any_blank(chunk, starts, ends):
         return None
-    if layout.header and _starts_with(text, starts, layout.header.encode()[:64]):
-        return None
-    return lines
+    bare = layout.header.replace('"', "").encode()
+    spellings = {layout.header.encode(), bare, b'"%b"' % bare.partition(bytes([separator]))[0]}
+    return None if bare and any(_starts_with(text, starts, s[:64]) for s in spellings) else lines
 
 
 def _counter(mask: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -71,10 +71,8 @@ def _all_among(values: np.ndarray, allowed: tuple[int, ...]) -> bool:
 
 def _any_blank(chunk: Chunk, starts: np.ndarray, ends: np.ndarray) -> bool:
     """Whether a row may have only empty cells. Its first bytes clear nearly every row."""
-    text, filler = (
-        np.frombuffer(chunk.data, np.uint8),
-        b' \t\r\n"' + chunk.layout.separator.encode(),
-    )
+    text = np.frombuffer(chunk.data, np.uint8)
+    filler = b' \t\r\n"' + chunk.layout.dialect.separator.encode()
     is_filler = np.zeros(256, bool)
     is_filler[list(filler)] = True
     for offset in range(4):

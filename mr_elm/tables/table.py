@@ -20,6 +20,7 @@ class Table:
     start: Place
     lines: np.ndarray | None = None  # each row's lines after `start`, unless they are 0, 1, 2, …
     bad: BadRows = field(default_factory=BadRows)
+    empty: int = 0  # rows that were passed over, having cells but nothing in them
 
     def place(self, row: int) -> Place:
         return self.start.after(row if self.lines is None else self.lines[row])

@@ -127,7 +127,11 @@ def test_a_model_of_arrays_reads_files_by_position(tmp_path):
     assert mr_elm.verify(write(tmp_path / "d.csv", X, list("abcd")), tmp_path / "model")
 
 
-@pytest.mark.parametrize("labels", [["1", "2"], [10, 9], [True, False], ["b", "NA"]], ids=str)
+@pytest.mark.parametrize(
+    "labels",
+    [["1", "2"], [10, 9], [True, False], ["b", "NA"], ["-1", "+1"], [" a", "2.0"]],
+    ids=str,
+)
 def test_labels_come_back_as_they_went_in(labels, tmp_path):
     y = np.array(labels)[Y % 2]
     ELMClassifier(hidden=30).fit(X, y).save(tmp_path / "model")
@@ -211,3 +215,55 @@ def test_large_arrays_equal_their_pieces():
     whole = model.predict(x)
     np.testing.assert_allclose(whole[-5:], model.predict(x[-5:]))
     assert model.forget(x[::-1], x[::-1, 0])._learner.sums.rows == 0
+
+
+def test_labels_that_would_merge_are_refused():
+    with pytest.raises(ValueError, match="one class"):
+        ELMClassifier().fit(X, np.array(["1.1", "1.10"])[Y % 2])
+
+
+def test_float32_frames_equal_their_parquet(tmp_path):
+    frame = pd.DataFrame(X.astype(np.float32), columns=list("abct"))
+    frame.to_parquet(tmp_path / "d.parquet")
+    mr_elm.train(tmp_path / "d.parquet", tmp_path / "model", hidden=4)
+    assert (
+        ELMRegressor.load(tmp_path / "model")
+        .forget(frame, frame["t"])
+        .save(tmp_path / "model")
+        .rows
+        == 0
+    )
+
+
+def test_rarer_containers_and_masks():
+    holes = np.where(X > 1, np.nan, X)
+    frame = pd.DataFrame(holes, columns=list("abcd"))
+    forms = [
+        holes,
+        np.ma.masked_greater(X, 1),
+        frame.astype(pd.SparseDtype(float)),
+        pl.LazyFrame(frame),
+        pl.DataFrame(frame).to_arrow(),
+    ]
+    assert len({ELMClassifier(hidden=4).fit(form, Y).digest_ for form in forms}) == 1
+
+
+@pytest.mark.parametrize("copies", ["each thrice", "bootstrap"])
+def test_copies_of_rows_do_not_talk_the_ridge_down(copies):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2400, 8))
+    y = x[:, 0] + np.sin(x[:, 1]) + rng.normal(size=2400)
+    chosen = np.arange(1200) % 400 if copies == "each thrice" else rng.integers(400, size=400)
+    plain, copied = (
+        ELMRegressor(hidden=500).fit(x[i], y[i]).score(x[400:], y[400:])
+        for i in (np.unique(chosen), chosen)
+    )
+    assert copied > plain - 0.05 > 0.4
+
+
+def test_rows_that_repeat_by_chance_are_all_evidence():
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(300, 3))
+    y = np.where(rng.random(300) < 0.9, x.sum(axis=1) % 2, rng.integers(2, size=300))
+    model = ELMClassifier(hidden=100).fit(x, y)
+    assert model.predict_proba(x)[np.arange(300), x.sum(axis=1) % 2].min() > 0.75

@@ -105,6 +105,12 @@ def test_prune_leaves_nothing_of_expired_rows(model, tmp_path):
         mr_elm.load(model, 1)
 
 
+def test_a_nightly_prune_keeps_the_same_states(model):
+    for _ in range(3):
+        mr_elm.prune(model, keep=2)
+    assert [version["rows"] for version in mr_elm.history(model)] == [300, 305, 305]
+
+
 @pytest.mark.parametrize("fault", ["flip", "remove", "cut"])
 def test_a_damaged_file_is_named_and_never_used(model, tmp_path, fault):
     now, rng = write(tmp_path / "now.csv", ROWS[5:310]), random.Random(0)

@@ -7,6 +7,7 @@ import io
 import re
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.datasets import dump_svmlight_file
@@ -76,6 +77,9 @@ VARIANTS = {
     "inch marks": re.sub(r"(?m)^(?=.)", lambda m: f'{m.start()}" tall,', CLEAN).replace(
         '0" tall', "note", 1
     ),
+    "spark's escapes": text(
+        [[f'5" disk, {i}', *r] for i, r in enumerate(ROWS)], ["note", *HEADER]
+    ).replace('""', '\\"'),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     **{
         f"missing as {word}": text(missing=word)
@@ -194,3 +198,45 @@ def test_prediction_needs_no_target(clean, tmp_path, header):
     data = write(tmp_path / "d.csv", [row[:3] for row in ROWS], header)
     mr_elm.predict(data, clean[0].folder.uri, tmp_path / "out.csv", proba=True)
     assert read(tmp_path / "out.csv") == clean[1]
+
+
+@pytest.mark.parametrize("first", [",,,a", "NA,NA,red,a", ",,mauve,d", "1,2,x,label"])
+@pytest.mark.parametrize("header", [HEADER, None])
+def test_a_headerless_delta_keeps_its_first_row(tmp_path, header, first):
+    mr_elm.train(write(tmp_path / "d.csv", ROWS, header), tmp_path / "model", hidden=2)
+    delta = save(tmp_path / "n.csv", f"{first}\n" + "1,2,blue,b\n" * 4)
+    assert mr_elm.update(tmp_path / "model", insert=delta).rows == len(ROWS) + 5
+
+
+def test_tables_of_text_alone(tmp_path):
+    body = "Oslo,M,yes\n" + "Rome,S,no\n" * 8
+    joined = f'city,size,t\n{body}"city","size","t"\n{body}'
+    assert mr_elm.train(save(tmp_path / "d.csv", joined), tmp_path / "model", hidden=2).rows == 18
+    assert (
+        mr_elm.predict(save(tmp_path / "bare.csv", body), tmp_path / "model", tmp_path / "out") == 9
+    )
+    with pytest.raises(mr_elm.MrElmError, match="Its columns are 'p', 'q', 'r'"):
+        mr_elm.update(tmp_path / "model", insert=save(tmp_path / "n.csv", f"p,q,r\n{body}"))
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], [400, 410, 420]])
+def test_a_header_of_numbers_without_its_target(tmp_path, names):
+    x = np.random.default_rng(0).normal(size=(30, 3)).tolist()
+    data = write(tmp_path / "d.csv", [[*row, "ab"[row[0] > 0]] for row in x], [*names, "y"])
+    assert mr_elm.train(data, tmp_path / "model", hidden=2).rows == 30
+    assert (
+        mr_elm.predict(write(tmp_path / "x.csv", x, names), tmp_path / "model", tmp_path / "out")
+        == 30
+    )
+
+
+def test_parquet_of_other_types_and_an_index(tmp_path):
+    frame = pd.DataFrame(table(50), columns=HEADER)
+    frame.insert(0, "when", pd.date_range("2026-01-01", periods=50, tz="+05:30"))
+    frame.insert(0, "tags", [[n] for n in range(50)])
+    frame[frame["x"] > -1].to_parquet(tmp_path / "d.parquet")
+    info = mr_elm.train(tmp_path / "d.parquet", tmp_path / "model", hidden=2).info()
+    assert (info["target"], set(info["left_out"])) == (
+        ["label"],
+        {"when", "tags", "__index_level_0__"},
+    )

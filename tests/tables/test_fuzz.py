@@ -14,8 +14,9 @@ import mr_elm
 from mr_elm.errors import DataError
 from mr_elm.jobs.protocol import RecordProtocol, Tile
 from mr_elm.tables import cells, delimited, splits
+from mr_elm.tables.floats import as_printed
 from mr_elm.tables.records import tidy
-from mr_elm.tables.source import Chunk, Layout, Notation, Place, Source
+from mr_elm.tables.source import Chunk, Dialect, Layout, Notation, Place, Source
 from mr_elm.tables.words import read_number
 from tests.support import SEEDED
 from tests.tables.test_dialects import text
@@ -42,7 +43,7 @@ ATOMS = [
     "c",
 ]
 CELL = st.sampled_from(
-    [*ATOMS, '"', '""', '"4"', '"p,q"', '"p""q"', '"p\nq"', "\r", "\t", "\n", ",", ";"]
+    [*ATOMS, '"', '""', '"4"', '"p,q"', '"p""q"', '"p\nq"', '"p\\"q"', "\r", "\t", "\n", ",", ";"]
 )
 
 
@@ -89,7 +90,7 @@ def reading(parse, chunk, wanted):
         return str(error)
     notation = chunk.layout.notation
     values, wrong = cells.numbers(table.frame, ["a"], notation)
-    labels = cells.labels(table.frame["c"], notation)
+    labels = cells.labels(table.frame["c"], chunk.layout)
     faults = {name: rows.tolist() for name, rows in wrong.items()}
     places = [table.place(row) for row in range(table.frame.height)]
     return str(values), faults, [labels.names[code] for code in labels.codes], places, table.bad
@@ -116,10 +117,17 @@ def test_the_fast_parser_agrees_with_the_careful_one(rows, separator, ending, de
     data = "".join(separator.join(row) + ending for row in rows).encode()
     notation = Notation("." if separator == "," else decimal)
     layout = Layout(
-        "delimited", NAMES, True, "insert", separator, notation, separator.join(NAMES), multiline
+        "delimited",
+        NAMES,
+        True,
+        "insert",
+        Dialect(separator, separator != "\x01"),
+        notation,
+        separator.join(NAMES),
+        multiline,
     )
     chunk = Chunk(layout, data, Place("data"))
-    tidied = chunk._replace(data=tidy(data, separator))
+    tidied = chunk._replace(data=tidy(data, layout.dialect))
     for wanted in ("ac", "abc"):
         careful = reading(delimited._read_carefully, tidied, wanted)
         assert reading(delimited.parse, chunk, wanted) == careful
@@ -153,3 +161,19 @@ def test_records_come_back_as_they_were_written(value):
         "U,1,2",
         value,
     )
+
+
+def test_float32_means_what_it_prints_as():
+    rng = np.random.default_rng(0)
+    any_bits = rng.integers(2**32, size=50_000, dtype=np.uint32).view(np.float32)
+    values = np.r_[
+        any_bits[np.isfinite(any_bits)],
+        rng.normal(size=50_000),
+        0,
+        0.1,
+        1e6,
+        np.inf,
+        2.0 ** np.arange(-60, 60),
+    ]
+    values = values.astype(np.float32)
+    assert as_printed(values).tolist() == [float(str(value)) for value in values]

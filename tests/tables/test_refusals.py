@@ -3,11 +3,14 @@
 import bz2
 import gzip
 
+import polars as pl
 import pytest
+from deltalake import write_deltalake
 
 import mr_elm
 from mr_elm import limits
 from mr_elm.errors import DataError, MrElmError
+from mr_elm.tables import sample
 from tests.support import table, write
 from tests.tables.test_dialects import CLEAN, VARIANTS, save, text
 
@@ -18,13 +21,13 @@ CASES = {
     "short first row": ("1,2\n" + text(header=None), "line 1: the table has 4 columns"),
     "stray word": (CLEAN + "1,high,red,a\n", "line 152: column 'y': 'high' is not a number"),
     "missing label": (CLEAN + "1,2,red,\n", "line 152: column 'label': an empty cell"),
-    "open quote": (CLEAN + '1,2,"red,a\n1,2,red,a\n', "line 152: a quoted cell runs over"),
+    "open quote": (CLEAN + '1,2,"red,a\n1,2,red,a\n', "line 152: a quote opens here"),
     "late line break": (LONG + '1,2,"r\ned",a\n', "line 8002: .*--multiline"),
     "late bad byte": (LONG.encode() + b"1,2,gr\xfcn,a\n", "line 8002: .*--encoding"),
     "ambiguous number": (CLEAN + '"1,234",2,red,a\n', "line 152: .*'1,234'.*--decimal"),
     "thousands points": ("a;b;t\n" + "1,5;3.750;x\n" * 9, "line 2: .*'3.750'.*--decimal"),
     "amounts": ("a,t\n" + "".join(f"${n}.50,x\n" for n in range(40)), "'\\$0.50' is a number with"),
-    "total row": ("k,a,t\np,1.5,2.5\nq,2,3.1\nTotal,3.5,5.6\n", "line 4: .*row of totals"),
+    "total row": ("k,a,t\np,1.5,2.5\nq,2,3.1\nTotal,3.5,5.6\n,,\n", "line 4: .*row of totals"),
     "word among classes": (
         "a,t\n" + "1.5,0\n2.5,1\n" * 9 + "3,oops\n",
         "line 20: .*'oops' is a word",
@@ -32,6 +35,15 @@ CASES = {
     "infinite target": ("a,t\n1,0.5\n2,0.7\n3,inf\n", "line 4: column 't'.*finite"),
     "two of a name": ("a,a,t\n1,2,x\n", "two columns named 'a'"),
     "a name too few": ("a,b\n" + "x,1,2\n" * 5, "2 names, but the rows have 3"),
+    "stray quotes": ('a\tb\tt\n1\t"Best\tx\n2\tok\ty\n3\ta 5" disk\tx\n', "line 2: .*--no-quotes"),
+    "free text target": (
+        "a,t\n" + "".join(f"{n}.5,k {n}\n" for n in range(40)),
+        "another --target",
+    ),
+    "words among amounts": (
+        "a,t\n" + "".join(f"1,{n}.5\n" for n in range(40)) + "1,p\n1,q\n1,r\n" * 3,
+        "'p' is a word",
+    ),
     "header alone": ("a,b,t\n", "no rows"),
     "empty": ("", "empty"),
     "one column": ("t\nx\ny\n", "No column is left"),
@@ -50,7 +62,10 @@ CASES = {
     ),
     "bomb": (gzip.compress(LONG.encode()) + gzip.compress(b"a" * 2**24) * 200, "line is longer"),
     "columns": ("1," * limits.COLUMNS + "1\n", "past the limit of 20,000"),
-    "classes": ("a,t\n" + "".join(f"{n}.5,k{n}\n" for n in range(5001)), "more than 5,000 classes"),
+    "classes": (
+        "a,t\n" + "".join(f"{n}.5,k{n // 2}\n" for n in range(10_002)),
+        "more than 5,000 classes",
+    ),
 }
 
 
@@ -72,6 +87,8 @@ def test_some_faults_cannot_be_skipped(name, runner, tmp_path):
 
 
 def test_the_remedies_work(tmp_path):
+    stray = save(tmp_path / "stray", CASES["stray quotes"][0])
+    assert mr_elm.train(stray, tmp_path / "q", hidden=4, quotes=False).rows == 3
     late = save(tmp_path / "late", CASES["late line break"][0])
     assert mr_elm.train(late, tmp_path / "a", hidden=4, multiline=True).rows == 8001
     mr_elm.train(save(tmp_path / "plain", CLEAN + "1234,2,red,a\n"), tmp_path / "b", hidden=4)
@@ -95,3 +112,31 @@ def test_a_wrong_column_is_named(tmp_path):
 def test_too_large_a_network_is_refused_before_any_reading(size, tmp_path):
     with pytest.raises(MrElmError, match="past the limit"):
         mr_elm.train(tmp_path / "absent.csv", tmp_path / "model", **size)
+
+
+def test_a_target_that_only_the_sample_takes_for_classes(tmp_path, monkeypatch):
+    monkeypatch.setattr(sample, "WHOLE_BYTES", 0)
+    rows = [[n % 97, n * (n % 4001 == 0)] for n in range(200_000)]
+    with pytest.raises(DataError, match="--task regress"):
+        mr_elm.train(write(tmp_path / "d.csv", rows, ["a", "claim"]), tmp_path / "model", hidden=4)
+
+
+def test_a_delta_lake_folder_is_not_its_rows(tmp_path):
+    write_deltalake(str(tmp_path / "lake"), pl.read_csv(CLEAN.encode()).to_arrow())
+    with pytest.raises(DataError, match="Delta Lake table"):
+        mr_elm.train(tmp_path / "lake", tmp_path / "model")
+
+
+def test_a_libsvm_file_must_show_where_it_starts(tmp_path):
+    data = save(tmp_path / "d.csv", "a,b,c,t\n0,2.5,0,1\n")
+    mr_elm.train(data, tmp_path / "model", hidden=2, target="t")
+    sparse = save(tmp_path / "sparse", "1 1:2.5\n")
+    with pytest.raises(DataError, match="--first-index"):
+        mr_elm.verify(sparse, tmp_path / "model")
+    assert mr_elm.verify(sparse, tmp_path / "model", first_index=0)
+
+
+def test_a_delta_keeps_to_the_models_decimal_comma(tmp_path):
+    mr_elm.train(save(tmp_path / "d.csv", VARIANTS["decimal commas"]), tmp_path / "model", hidden=2)
+    with pytest.raises(DataError, match="--decimal"):
+        mr_elm.update(tmp_path / "model", insert=save(tmp_path / "n.csv", "2.500;3;red;a\n"))
