@@ -12,8 +12,8 @@ _MEMORY = "Raise -D mapreduce.map.memory.mb or mapreduce.reduce.memory.mb."
 _HADOOPS = {
     r"Cannot run program .*": "Name the nodes' Python with --python-bin.",
     r"Container \S* ?is running .*beyond .*?limit[^.]*": _MEMORY,
-    r"(?:MAP|REDUCE) capability required is more than .*|Invalid resource request.*": (
-        "Use fewer nodes, or set -D mapreduce.map.memory.mb to what the cluster allows."
+    r"(?:The required )?(?:MAP|REDUCE) capability (?:required )?is more than .*": (
+        "Use fewer hidden nodes, or set -D mapreduce.map.memory.mb to what the cluster allows."
     ),
 }
 

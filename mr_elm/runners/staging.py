@@ -3,10 +3,10 @@
 import gzip
 import json
 import re
-import shutil
+import threading
 from collections import Counter
 from collections.abc import Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import replace
 
 from mr_elm import storage
@@ -19,6 +19,7 @@ from mr_elm.tables.source import Source
 CODECS = (".gz", ".bz2", ".deflate", ".snappy", ".lz4", ".zst", ".lzo", ".lzo_deflate")
 FEW_FILES, SMALL_BYTES = 8, 2**25  # each streamed file costs a task, so small ones share a list
 MOST_FILES, MOST_CHARACTERS = 64, 4000  # on the command line
+COPIES = 32  # at a time, since most of a small copy is spent waiting
 
 
 def is_plain(uri: str) -> bool:
@@ -31,12 +32,16 @@ def copy(pairs: Iterable[tuple[str, str]]) -> None:
 
     def one(pair: tuple[str, str]) -> None:
         with storage.open_file(pair[0]) as origin, storage.writer(pair[1]) as target:
-            shutil.copyfileobj(origin, target, 2**22)
+            while data := origin.read(2**22):
+                if stopped.is_set():  # an interrupt need not wait for a large file
+                    raise CancelledError
+                target.write(data)
 
-    pool = ThreadPoolExecutor(8)
+    pool, stopped = ThreadPoolExecutor(COPIES), threading.Event()
     try:
         list(pool.map(one, pairs))
     finally:
+        stopped.set()
         pool.shutdown(cancel_futures=True)
 
 

@@ -47,6 +47,7 @@ class Streaming(MRJobBinRunner):
     job: Job
     folder: JobFolder
     bundle: str | None
+    _written = False  # whether the folder may hold anything
 
     @classmethod
     def of(cls, job_class: type[MRBase], job: Job, running: Running, plan: str = "") -> Self:
@@ -75,6 +76,7 @@ class Streaming(MRJobBinRunner):
     def prepare(self, output: str = "") -> None:
         """Write all that the job needs to its folder."""
         self._configure()
+        self._written = True
         folder, tasks = self.folder, self._opts["jobconf"].get("mapreduce.job.maps", "1")
         job = staging.staged(self.job, folder)
         self._working_dir_mgr.add("file", self.uri(folder.write(JOB_FILE, job.pack())), JOB_FILE)
@@ -191,6 +193,7 @@ class Streaming(MRJobBinRunner):
     def _remove_scratch(self) -> None:
         """A fault here must hide neither the job's result nor its error."""
         try:
-            storage.delete_tree(self.folder.uri)
+            if self._written:
+                storage.delete_tree(self.folder.uri)
         except StorageError as error:
             log.warning(f"Scratch files may be left. {error}")

@@ -78,7 +78,7 @@ def test_the_driver_trains_at_tile_1_with_a_retry_and_then_updates_from_any_file
     assert counter(report, "launched reduce tasks") == 2
 
     new, parts, odd = rows(2090, 5), f"{hdfs_root}/parts", f"{hdfs_root}/odd"
-    with ThreadPoolExecutor(8) as pool:
+    with ThreadPoolExecutor(64) as pool:
         list(pool.map(lambda i: put(f"{parts}/part-{i:05}", [new[i]]), range(2000)))
     tens = [new[top : top + 10] for top in range(2000, 2090, 10)]
     for name in ("a b.csv", "a,b.csv", "g[1].csv", "g1.csv", "{it's} 100%.csv"):

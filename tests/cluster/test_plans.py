@@ -151,3 +151,14 @@ def test_a_tasks_message_is_cut_from_its_log():
     crash = b'Traceback (most recent call last):\n  File "x", line 1\nMemoryError: no\n'
     assert failures.task_message([crash, log.encode()]) == message
     assert failures.task_message([crash]) == "A task failed: MemoryError: no"
+
+
+@pytest.mark.parametrize(
+    ("line", "remedy"),
+    [
+        ('Caused by: Cannot run program "/no/python": error=2, No such file', "--python-bin"),
+        ("The required MAP capability is more than the supported max container", "memory.mb"),
+    ],
+)
+def test_hadoops_own_refusals_get_a_remedy(line, remedy):
+    assert remedy in failures.container_message(f"INFO mapreduce.Job: {line}\n\tat Task")
