@@ -39,7 +39,7 @@ class Accumulator:
         self.clipped = 0  # cells of added rows that lay beyond the encoding's range
         self._record = record
         self._sums = Sums.zero(spec)
-        self._kernel = kernels.narrow_kernel() if spec.layer.narrow else kernels.FLOAT64
+        self._kernel = kernels.fastest(spec.layer.narrow)
         self._block_rows = block_rows(spec)
         self._blocks = 0
         _keep_freed_memory()
@@ -90,13 +90,12 @@ class Accumulator:
     def _target_columns(self, rows: Rows, sign: int) -> tuple[list[str], np.ndarray]:
         """Tᵀ and its keys. A real target's squares are added on the way."""
         layer = self.spec.layer
-        dtype = np.int8 if layer.narrow else np.float64
         if isinstance(rows.targets, Labels):
-            return targets.class_columns(rows.targets, dtype)
+            return targets.class_columns(rows.targets, layer.dtype)
         if rows.targets is None:
             raise TypeError("rows without targets cannot be learned")
         bits = targets.LIMB_BITS[layer.precision]
-        keys, columns, squares = targets.real_columns(rows.targets, bits, dtype)
+        keys, columns, squares = targets.real_columns(rows.targets, bits, layer.dtype)
         for j, square in enumerate(squares):
             self._sums.squares[j] = self._sums.squares.get(j, 0) + sign * square
         return keys, columns

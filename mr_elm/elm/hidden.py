@@ -8,6 +8,7 @@ import numpy as np
 
 from mr_elm.elm.activations import CELLS, DENSITY
 from mr_elm.elm.encoding import CLIP, GRID, Inputs
+from mr_elm.elm.kernels import int8_operand
 
 COARSE = 256  # grid points in one scale unit at narrow precision, and for biases
 PIECE_NODES, PIECE_CELLS = 256, 2**17  # activations are worked out in pieces that fit the cache
@@ -44,6 +45,10 @@ class Layer:
     def narrow(self) -> bool:
         return self.precision == "narrow"
 
+    @property
+    def dtype(self) -> type:
+        return np.int8 if self.narrow else np.float64
+
     @cached_property
     def node_units(self) -> np.ndarray:
         return np.resize(self.units, self.size)
@@ -66,7 +71,8 @@ class Layer:
         for member in range(self.members):
             matrix = self._matrix(member, slots, x)
             values = x.astype(matrix.dtype, copy=False)
-            h = np.empty((1 + nodes, count), np.int8 if self.narrow else np.float64)
+            shape = (1 + nodes, count)
+            h = int8_operand(*shape) if self.narrow and count > 64 else np.empty(shape, self.dtype)
             h[0] = 1
             for start in range(0, count, width):
                 for top in range(0, nodes, height):

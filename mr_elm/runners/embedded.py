@@ -17,7 +17,7 @@ from mr_elm.jobs.work import Census
 from mr_elm.runners import pool
 from mr_elm.runners.progress import Progress
 from mr_elm.tables.reader import Reader
-from mr_elm.tables.splits import Piece, Split, batches, chunk_bytes, pieces, splits
+from mr_elm.tables.splits import CHUNK_BYTES, Piece, Split, batches, pieces, splits
 
 T = TypeVar("T")
 LEAST_WORK = 2**17  # bytes of input that are worth a thread
@@ -31,8 +31,8 @@ class _Input:
         packed = any(not source.splittable for source in job.sources)
         useful = total * (8 if packed else 1) // LEAST_WORK + 1
         self.threads = threads or min(pool.thread_count(job.spec), useful)
-        chunk = max((chunk_bytes(source.layout) for source in job.sources[:1]), default=1)
-        self._size = min(total // self.threads + 1, chunk)
+        rounds = total // (self.threads * CHUNK_BYTES) + 1  # so that the threads end together
+        self._size = total // (self.threads * rounds) + 1
         self.progress = Progress(total)
 
     def __iter__(self) -> Iterator[Iterator[Piece]]:

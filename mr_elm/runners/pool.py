@@ -21,7 +21,7 @@ def thread_count(spec: Spec, asked: int | None = None) -> int:
         return asked
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     layer = spec.layer
-    each = (layer.members + 2) * layer.size**2 * (4 if layer.narrow else 8) + 2**26
+    each = (layer.members + 3) * layer.size**2 * (4 if layer.narrow else 8) + 2**27
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return max(min(cores or 1, memory // 2 // each), 1)
 
@@ -73,7 +73,8 @@ def share(
     """Call `work` once in each thread. Together the calls see every item of every stream once."""
     shared = _Shared(streams)
     if threads == 1:
-        return [work(shared)]
+        with blas.one_thread:
+            return [work(shared)]
 
     def guarded() -> R:
         try:

@@ -69,9 +69,11 @@ def _proves_regular(chunk: Chunk, frame: pl.DataFrame) -> bool:
     or a header cannot fill a column of numbers, unless that column's name is a number.
     """
     data, names = chunk.data, chunk.layout.names
-    if frame.width < len(names) or len(data) > limits.LINE_BYTES or b'"' in data or b"\r" in data:
+    if frame.width < len(names) or b'"' in data or b"\r" in data:
         return False
-    if frame.to_series(-1).has_nulls():
+    half = limits.LINE_BYTES // 2
+    may_be_long = any(data.find(b"\n", top, top + half) < 0 for top in range(0, len(data), half))
+    if may_be_long or frame.to_series(-1).has_nulls():
         return False
     header = chunk.layout.header.split(chunk.layout.dialect.separator) + [""] * len(names)
     return any(

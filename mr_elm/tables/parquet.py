@@ -12,8 +12,6 @@ from mr_elm.tables.floats import as_printed
 from mr_elm.tables.source import Layout, Place, Source
 from mr_elm.tables.table import Columns, Table
 
-TABLE_CELLS = 2**20
-
 
 def describe_file(entry: storage.Entry) -> Source:
     with _opened(entry.uri) as file:
@@ -22,12 +20,12 @@ def describe_file(entry: storage.Entry) -> Source:
     return Source(entry.uri, entry.size, layout, groups=tuple(groups))
 
 
-def tables(source: Source, groups: range, columns: Columns) -> Iterator[Table]:
+def tables(source: Source, groups: range, columns: Columns, cells: int) -> Iterator[Table]:
     place = Place(source.uri, 0, sum(source.groups[: groups.start]), "row")
     with _opened(source.uri) as file:
         pairs = zip(file.schema_arrow.names, source.layout.names, strict=True)
         names = {stored: name for stored, name in pairs if name in columns}
-        size = min(max(TABLE_CELLS // len(names), 1024), 2**16)
+        size = min(max(cells // len(names), 256), 2**16)
         for batch in file.iter_batches(size, list(groups), list(names), use_threads=False):
             frame = pl.DataFrame([_series(names[k], batch[k]) for k in names])
             yield Table(source.layout, frame, place)

@@ -16,6 +16,7 @@ from mr_elm.tables.table import Columns, Table
 WHOLE_BYTES = 8 * 2**20  # input up to this size is sampled whole
 WHOLE_CELLS = 2**22  # the same for Parquet and LIBSVM, whose bytes say little
 PLACES, PLACE_ROWS, PLACE_BYTES = 128, 64, 2**16
+PIECE_BYTES = 2**19
 STREAMS = 8  # among this many compressed files or row groups, their beginnings are spread enough
 
 
@@ -53,7 +54,7 @@ def _is_small(sources: Sequence[Source]) -> bool:
 def _whole(sources: Sequence[Source]) -> list[Table] | None:
     """None if the input turns out to be large once it is unpacked."""
     found, size, cells = [], 0, 0
-    for piece in pieces(splits(sources), _all_columns):
+    for piece in pieces(splits(sources), _all_columns, WHOLE_BYTES + PIECE_BYTES):
         size += len(piece.data) if isinstance(piece, Chunk) else 0
         for table in _parse(piece) if size <= WHOLE_BYTES else ():
             found.append(table)
@@ -84,7 +85,7 @@ def _spread(sources: Sequence[Source]) -> list[tuple[Split, int]]:
 
 def _take(split: Split, places: int, skim: bool) -> list[Piece]:
     """A stream cannot be entered halfway, so it is skimmed: a little is kept of every piece."""
-    stream = pieces([split], _all_columns)
+    stream = pieces([split], _all_columns, 8 * PIECE_BYTES if skim else PIECE_BYTES)
     if split.source.splittable:
         return list(stream)
     if not skim:

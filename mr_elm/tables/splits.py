@@ -14,7 +14,7 @@ from mr_elm.tables.source import Chunk, Layout, Place, Source
 from mr_elm.tables.streams import open_text
 from mr_elm.tables.table import Columns, Table
 
-CHUNK_BYTES = 3 * 2**20
+CHUNK_BYTES = 12 * 2**20  # smaller ones leave cores idle while polars hands work between threads
 Piece = Chunk | Table
 
 
@@ -39,11 +39,6 @@ class Split(NamedTuple):
     def extent(self) -> int:
         """A measure that adds up to the same total for a file however it is split."""
         return self.end - (0 if self.start == self.source.skip_bytes else self.start)
-
-
-def chunk_bytes(layout: Layout) -> int:
-    """Parsing has a cost for each column of each chunk, so a wide table has larger chunks."""
-    return CHUNK_BYTES * min(len(layout.names) // 150 + 1, 6)
 
 
 def splits(sources: Iterable[Source], size: int = CHUNK_BYTES) -> Iterator[Split]:
@@ -75,12 +70,14 @@ def batches(
         yield batch
 
 
-def pieces(batch: Iterable[Split], columns: Callable[[Layout], Columns]) -> Iterator[Piece]:
-    """The batch's rows, in order."""
-    return joined(piece for split in batch for piece in _read(split, columns))
+def pieces(
+    batch: Iterable[Split], columns: Callable[[Layout], Columns], size: int = CHUNK_BYTES
+) -> Iterator[Piece]:
+    """The batch's rows in order, about `size` bytes at a time."""
+    return joined((piece for split in batch for piece in _read(split, columns, size)), size // 2)
 
 
-def joined(stream: Iterable[Piece]) -> Iterator[Piece]:
+def joined(stream: Iterable[Piece], enough: int = CHUNK_BYTES // 2) -> Iterator[Piece]:
     """Join small chunks of one layout, so that they are parsed at once."""
     waiting: list[Chunk] = []
     size = 0
@@ -96,7 +93,7 @@ def joined(stream: Iterable[Piece]) -> Iterator[Piece]:
             continue
         waiting.append(piece)
         size += len(piece.data)
-        if size > chunk_bytes(layout) // 2:
+        if size > enough:
             yield _join(waiting)
             waiting, size = [], 0
     if waiting:
@@ -109,41 +106,44 @@ def _join(chunks: list[Chunk]) -> Chunk:
     return chunks[0]._replace(data=b"".join(chunk.data for chunk in chunks), parts=tuple(chunks))
 
 
-def _read(split: Split, columns: Callable[[Layout], Columns]) -> Iterator[Piece]:
+def _read(split: Split, columns: Callable[[Layout], Columns], size: int) -> Iterator[Piece]:
     source, start, end = split
     if source.layout.format == "parquet":
-        yield from parquet.tables(source, range(start, end), columns(source.layout))
+        yield from parquet.tables(source, range(start, end), columns(source.layout), size // 8)
     elif source.splittable:
-        step = chunk_bytes(source.layout)
-        for top in range(start, end, step):
-            yield from _range(source, top, min(top + step, end))
+        for top in range(start, end, size):
+            yield from _range(source, top, min(top + size, end))
     else:
-        yield from whole(source)
+        yield from whole(source, size)
     if end == (len(source.groups) or source.size):
         entry = storage.stat(source.uri)
         if entry is None or entry.size != source.size:
             raise changed(source)
 
 
-def whole(source: Source) -> Iterator[Chunk]:
+def whole(source: Source, size: int = CHUNK_BYTES) -> Iterator[Chunk]:
     """All of a text file, from its first row."""
     with open_text(source.uri, source.compression, source.recode) as read:
         head = read(source.skip_bytes)[source.skip_bytes :]  # a recoded read counts characters
-        yield from chunks(read, source.layout, Place(source.uri, 0, source.skip_lines), head)
+        yield from chunks(read, source.layout, Place(source.uri, 0, source.skip_lines), head, size)
 
 
 def chunks(
-    read: Callable[[int], bytes], layout: Layout, place: Place, rest: bytes = b""
+    read: Callable[[int], bytes],
+    layout: Layout,
+    place: Place,
+    rest: bytes = b"",
+    size: int = CHUNK_BYTES,
 ) -> Iterator[Chunk]:
     """Cut a stream at the ends of rows. `rest` is what has been read of it already."""
-    while more := read(chunk_bytes(layout)):
+    while more := read(size):
         cut = more.rfind(b"\n") + 1
         if layout.multiline:
             odd = (rest.count(b'"') + more.count(b'"', 0, cut)) % 2
             while cut and odd:
                 cut, end = more.rfind(b"\n", 0, cut - 1) + 1, cut
                 odd ^= more.count(b'"', cut, end) % 2
-            if not cut and len(rest) > CHUNK_BYTES:  # a lone quote inside a cell spoils the count
+            if not cut and len(rest) > size:  # a lone quote inside a cell spoils the count
                 cut = more.rfind(b"\n") + 1
         if cut:
             data, rest = b"".join([rest, memoryview(more)[:cut]]), more[cut:]

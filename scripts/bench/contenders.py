@@ -163,8 +163,9 @@ def kernel_rate(nodes: str, precision: str) -> None:
     from mr_elm.elm import kernels
 
     narrow = precision == "narrow"
-    kernel = kernels.narrow_kernel() if narrow else kernels.FLOAT64
-    h = np.ones((int(nodes), 4096), np.int8 if narrow else np.float64)
+    kernel = kernels.fastest(narrow)
+    h = kernels.int8_operand(int(nodes), 4096) if narrow else np.empty((int(nodes), 4096))
+    h[:] = 1
     print(h.size * len(h) / min(timeit.repeat(lambda: kernel.gram(h), number=1, repeat=10)))
 
 

@@ -77,14 +77,14 @@ def test_limbs_hold_any_float_and_ignore_its_neighbours(values, bits):
         assert own == {e: int(d[0]) for e, d in limbs(np.array([value]), bits).items()}
 
 
-@pytest.mark.parametrize("name", ["FLOAT32", "INT8", "FLOAT64"])
-@pytest.mark.parametrize("shape", [(1, 1), (3, 65), (37, 1025), (18, kernels.BLOCK)])
+@pytest.mark.parametrize("name", ["Float32", "Int8", "Float64"])
+@pytest.mark.parametrize("shape", [(1, 1), (3, 65), (37, 1025), (5, 4097), (18, kernels.BLOCK)])
 def test_every_kernel_gives_the_same_integers_at_its_limit(name, shape):
-    kernel, peak = getattr(kernels, name), PEAK["wide" if name == "FLOAT64" else "narrow"]
+    kernel, peak = getattr(kernels, name)(), PEAK["wide" if name == "Float64" else "narrow"]
     a = np.random.default_rng(1).integers(-peak, peak + 1, shape)
     a[:3] = np.array([[peak], [-peak], [peak - 1]])[: len(a)]
     a[0, -1] = 1
-    operand = a.astype(np.float64 if name == "FLOAT64" else np.int8)
+    operand = a.astype(np.float64 if name == "Float64" else np.int8)
     expected = a.astype(object) @ a.astype(object).T
     assert np.triu(kernel.gram(operand)).astype(np.int64).tolist() == np.triu(expected).tolist()
     assert (

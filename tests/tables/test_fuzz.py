@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -76,9 +75,7 @@ def test_a_stream_is_never_cut_inside_quotes(rows, size):
         io.BytesIO(text(rows, None).encode()),
         Layout("delimited", NAMES, multiline=True),
     )
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(splits, "CHUNK_BYTES", size)
-        chunks = list(splits.chunks(stream.read, layout, Place("data")))
+    chunks = list(splits.chunks(stream.read, layout, Place("data"), size=size))
     assert b"".join(chunk.data for chunk in chunks) == stream.getvalue()
     assert all(chunk.data.count(b'"') % 2 == 0 for chunk in chunks)
 
