@@ -11,6 +11,7 @@ import numpy as np
 from mr_elm.arrays.features import Features
 from mr_elm.arrays.predicting import slices
 from mr_elm.elm.accumulator import Accumulator
+from mr_elm.elm.blas import one_thread
 from mr_elm.elm.freeze import freeze
 from mr_elm.elm.moments import class_order
 from mr_elm.elm.options import Network, Ridge
@@ -168,6 +169,7 @@ class Learner:
         return True
 
 
+@one_thread
 def sum_rows(spec: Spec, blocks: Iterable[Rows], sign: int = 1) -> tuple[Sums, Counts]:
     prints: list[Counts] = []
     accumulator = Accumulator(spec, prints.append)

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from mr_elm.cli.arguments import parse
 from mr_elm.errors import MrElmError, UsageError, log
@@ -23,9 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("mrjob").addHandler(logging.NullHandler())
     log.setLevel(logging.WARNING if options.pop("quiet") else logging.INFO)
     if argv is None:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files go
-        gc.set_threshold(200_000)  # imports make many objects and no garbage
-        atexit.register(gc.freeze)  # nor is there any need to search them on the way out
+        _own_the_process()
     try:
         from mr_elm.cli import commands
 
@@ -46,3 +45,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     finally:
         log.removeHandler(handler)
+
+
+def _own_the_process() -> None:
+    """SIGTERM unwinds, so that scratch files go; in mrjob's forked workers it does so quietly."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    quietly = partial(signal.signal, signal.SIGTERM, lambda *_: sys.exit(1))
+    os.register_at_fork(after_in_child=quietly)
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    atexit.register(gc.freeze)  # nor is there any need to search them on the way out

@@ -1,13 +1,13 @@
 """Each command calls its Python function and prints the result. It returns the exit code."""
 
 import json
-import logging
 import math
 from collections.abc import Callable
 from typing import Any
 
 import mr_elm
 from mr_elm.cli import text
+from mr_elm.errors import log
 
 
 def _show(result: dict[str, Any], as_json: bool, render: Callable[[Any], str]) -> int:
@@ -33,7 +33,7 @@ def _show_change(model: Any, as_json: bool) -> int:
 
 def _show_plan(plan: Any, as_json: bool) -> int:
     then = "Its last step runs" if plan.steps else "When the job has succeeded, run"
-    logging.getLogger("mr_elm").info(f"The job is planned, and has not run. {then}:\n{plan.merge}")
+    log.info(f"The job is planned, and has not run. {then}:\n{plan.merge}")
     return _show(vars(plan), as_json, lambda _: plan.command or json.dumps(plan.steps, indent=2))
 
 

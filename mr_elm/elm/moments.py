@@ -10,14 +10,14 @@ import numpy as np
 
 from mr_elm.elm.copies import copies_per_row
 from mr_elm.elm.spec import Spec
-from mr_elm.elm.sums import Sums, to_floats, to_integers, upper
+from mr_elm.elm.sums import Sums, to_floats, to_integers
 from mr_elm.elm.targets import POINT
 
 
 class Member(NamedTuple):
     """One network's moments about the means, in units of its activations."""
 
-    gram: np.ndarray  # (L, L)
+    gram: np.ndarray  # (L, L): the upper triangle, over zeros
     cross: np.ndarray  # (L, outputs)
     means: np.ndarray  # (L,)
     floor: float  # a smaller ridge than this is lost in the rounding of `gram`
@@ -58,15 +58,12 @@ class Moments:
         side, rows = self.sums.side, self.sums.rows
         units = self.spec.layer.node_units[:nodes]
         cells = to_floats(self.sums.u[:, index])
-        u = np.empty((side, side))
-        u[upper(side)] = cells
-        u.T[upper(side)] = cells
-        gram, means = u[1 : nodes + 1, 1 : nodes + 1], u[0, 1 : nodes + 1] * units / rows
-        gram *= units
-        gram *= units[:, None]
-        floor = np.finfo(float).eps * max(float(np.trace(gram)), 1.0)
-        for top in range(0, nodes, 256):
-            gram[top : top + 256] -= np.outer(means[top : top + 256], means) * rows
+        means, gram, start = cells[1 : nodes + 1] * units / rows, np.zeros((nodes, nodes)), side
+        for i, row in enumerate(gram):
+            row[i:] = cells[start : start + nodes - i] * units[i:] * units[i]
+            row[i:] -= means[i:] * (means[i] * rows)
+            start += side - 1 - i
+        floor = np.finfo(float).eps * max(float(np.trace(gram) + rows * means @ means), 1.0)
         return Member(gram, self.cross[index, :nodes] * units[:, None], means, floor)
 
 

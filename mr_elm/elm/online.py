@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from mr_elm.elm.blas import one_thread
 from mr_elm.elm.moments import Moments
 from mr_elm.elm.rows import Labels, Rows
 from mr_elm.elm.solve import Solution
@@ -25,6 +26,7 @@ SHOCK = 1e8  # a row with more leverage than this leaves too few digits in P
 class Recursion:
     """Starts from the initial phase's sums and their solution, whose ridge and classes it keeps."""
 
+    @one_thread
     def __init__(self, spec: Spec, sums: Sums, start: Solution) -> None:
         self._spec = spec
         self.solution = replace(start, beta=start.beta.copy())
@@ -32,13 +34,13 @@ class Recursion:
         self._places = {label: place for place, label in enumerate(start.classes)}
         moments = Moments.of(spec, sums)
         self._bases = [self._basis(moments, member) for member in range(spec.layer.members)]
-        self._p = [np.eye(1 + start.nodes, order="F") for _ in self._bases]  # upper triangles
+        self._p = [np.eye(1 + start.nodes, order="F") for _ in self._bases]
 
     def _basis(self, moments: Moments, index: int) -> np.ndarray:
         """The matrix that takes an integer hidden row to the basis in which P is the identity."""
         nodes = self.solution.nodes
         member = moments.member(index, nodes)
-        values, vectors = np.linalg.eigh(member.gram)
+        values, vectors = np.linalg.eigh(member.gram.T)
         whiten = (
             vectors / np.sqrt(np.maximum(values, 0) + max(self.solution.ridge, member.floor))
         ).T
@@ -81,9 +83,10 @@ class Recursion:
         """One row, for which the inverse in equation 7 is a division. Gives its leverage."""
         basis, p, beta = self._bases[member], self._p[member], self.solution.beta[member]
         g = blas.dgemv(1.0, basis, h[:, 0])
-        pg = blas.dsymv(1.0, p, g)
+        pg = blas.dgemv(1.0, p, g)
         leverage = blas.ddot(g, pg)
-        blas.dsyr(-1 / (1 + leverage), pg, a=p, overwrite_a=True)
+        # The symmetric routines wake BLAS's threads even for a small P, and so are slower.
+        blas.dgemm(-1 / (1 + leverage), pg[:, None], pg[None], 1.0, p, overwrite_c=True)
         gain = blas.dgemv(1 / (1 + leverage), basis, pg, trans=1)
         beta += gain[:, None] * (targets - h.T @ beta)
         return float(leverage) if leverage >= 0 else np.inf
@@ -91,13 +94,13 @@ class Recursion:
     def _chunk(self, member: int, h: np.ndarray, targets: np.ndarray) -> float:
         basis, p, beta = self._bases[member], self._p[member], self.solution.beta[member]
         g = blas.dgemm(1.0, basis, h)
-        pg = blas.dsymm(1.0, p, g)
+        pg = blas.dgemm(1.0, p, g)
         leverages = blas.dgemm(1.0, g, pg, trans_a=1)
         root, failed = lapack.dpotrf(np.eye(len(targets)) + leverages)
         if failed:
             return np.inf
         half = blas.dtrsm(1.0, root, pg, side=1)  # half · halfᵀ is what equation 7 subtracts
-        blas.dsyrk(-1.0, half, 1.0, p, overwrite_c=True)
+        blas.dgemm(-1.0, half, half, 1.0, p, trans_b=1, overwrite_c=True)
         errors = blas.dtrsm(1.0, root, targets - blas.dgemm(1.0, h, beta, trans_a=1), trans_a=1)
         beta += blas.dgemm(1.0, basis, blas.dgemm(1.0, half, errors), trans_a=1)
         return float(leverages.max())

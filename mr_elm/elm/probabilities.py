@@ -51,8 +51,13 @@ def _link(
     terms = np.r_[1, logs, np.sqrt(solution.leverage)]
     power, knee = 1 + np.exp(POWER @ terms), np.exp(KNEE @ terms)
     power *= max((1 - SURE) / (1 - skill), 1) ** 0.5
-    logits = power * np.log(np.logaddexp(0, np.maximum(scores / knee, -700)))  # exp(−700) > 0
+    logits = np.maximum(scores / knee, -700)  # exp(−700) > 0
+    softplus = np.log1p(np.exp(np.minimum(logits, 40)))
+    logits = np.log(np.maximum(softplus, logits, out=softplus), out=softplus)
+    logits *= power
     if balanced and shares.all():  # a label that is never or always set has nothing to balance
         logits -= np.log(shares)
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    logits -= logits.max(axis=1, keepdims=True)
+    odds = np.exp(np.maximum(logits, -700, out=logits), out=logits)  # underflow is slow
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds

@@ -14,6 +14,7 @@ from mr_elm.elm import blas
 from mr_elm.elm.accumulator import block_rows
 from mr_elm.elm.draw import SMOOTH_NODES
 from mr_elm.elm.hashing import mix
+from mr_elm.elm.hidden import PIECE_CELLS
 from mr_elm.elm.moments import Member, Moments
 from mr_elm.elm.options import Ridge
 from mr_elm.elm.packing import Buffers, pack, unpack
@@ -29,6 +30,9 @@ CAUTION = 1.2  # plain GCV is drawn to interpolation when rows are few, so a par
 STRAY = 1e-7
 PROBES = 16  # random vectors that estimate the degrees of freedom where there is no spectrum
 FOCUS_CLASSES = 1024  # the commonest classes stand for all, which bounds the memory
+# The spectrum of more nodes than this takes minutes. So a larger layer takes the ridge of its
+# first nodes, grown in proportion: H·Hᵀ grows with the nodes, and the fit follows their ratio.
+GCV_NODES = 3000
 THREADED_NODES = 1500  # a smaller solve gains little from threads, and may lose much
 MOST_LEVERAGE = 0.9  # nearer to interpolation, the residual says nothing about new rows
 
@@ -54,16 +58,19 @@ class Solution:
     def outputs(self, spec: Spec, rows: Rows) -> np.ndarray:
         """(n, outputs): predicted targets, or a score near 0 or 1 for each class."""
         total, top = np.zeros((len(rows), len(self.offsets))), 0
+        step = max(PIECE_CELLS // self.nodes, 64)
         for block in rows.blocks(min(block_rows(spec), 2048)):
             hidden = spec.layer.hidden(spec.encoding.encode(block), self.nodes)
             for beta, h in zip(self.beta, hidden, strict=True):
                 part = total[top : top + len(block)]
-                for start in range(0, len(block), 256):
-                    piece = h[:, start : start + 256].astype(np.float64, copy=False)
-                    part[start : start + 256] += piece.T @ beta
+                for start in range(0, len(block), step):
+                    piece = h[:, start : start + step].astype(np.float64, copy=False)
+                    part[start : start + step] += piece.T @ beta
             top += len(block)
         with np.errstate(over="ignore"):
-            return total / len(self.beta) * self.scales + self.offsets
+            total *= self.scales / len(self.beta)
+            total += self.offsets
+        return total
 
     def pack(self) -> Buffers:
         header = {
@@ -87,14 +94,16 @@ def solve(spec: Spec, sums: Sums, ridge: Ridge = "auto", nodes: int | None = Non
 
 def _solve(moments: Moments, ridge: Ridge, nodes: int) -> Solution:
     spec, sums = moments.spec, moments.sums
-    members = (moments.member(index, nodes) for index in range(spec.layer.members))
+    indexes, spectra = range(spec.layer.members), []
     if isinstance(ridge, str):
-        spectra = [Spectrum(member) for member in members]
-        ridges = RIDGES * sums.rows
-        ridge = float(ridges[best(np.mean([s.gcv(moments, ridges) for s in spectra], axis=0))])
+        tried, ridges = min(nodes, GCV_NODES), RIDGES * sums.rows
+        spectra = [Spectrum(moments.member(index, tried)) for index in indexes]
+        scores = np.mean([spectrum.gcv(moments, ridges) for spectrum in spectra], axis=0)
+        ridge = float(ridges[best(scores)]) * (nodes / tried)
+    if spectra and nodes <= GCV_NODES:
         fits = [spectrum.fit(ridge) for spectrum in spectra]
     else:
-        fits = [_fit(member, ridge) for member in members]
+        fits = [_fit(moments.member(index, nodes), ridge) for index in indexes]
     units = spec.layer.node_units[:nodes, None]
     beta = np.stack([np.vstack([-fit.means @ fit.beta, fit.beta * units]) for fit in fits])
     residuals = np.maximum(moments.totals - np.mean([fit.explained for fit in fits], axis=0), 0)
@@ -145,11 +154,22 @@ def _fit(member: Member, ridge: float) -> Fit:
     ridge = max(ridge, member.floor)
     words = mix(np.arange(1, len(member.gram) * PROBES + 1, dtype=np.uint64))
     probes = np.where(words >> 63, 1.0, -1.0).reshape(-1, PROBES)
-    sides = np.hstack([member.gram @ probes, member.cross])
     member.gram[np.diag_indices_from(member.gram)] += ridge
-    solved = np.linalg.solve(member.gram.T, sides)  # symmetric; LAPACK reads by columns
-    freedom = max(float((probes * solved[:, :PROBES]).sum()) / PROBES, 0)  # Hutchinson's trace
+    solved = _solve_upper(member.gram, np.hstack([probes, member.cross]))
+    shrunk = ridge * float((probes * solved[:, :PROBES]).sum()) / PROBES  # Hutchinson's trace
+    freedom = max(len(probes) - shrunk, 0)
     return Fit.of(solved[:, PROBES:], member.cross, member.means, ridge, freedom)
+
+
+def _solve_upper(upper: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Cholesky halves the work, which repays the loading of SciPy only for a large matrix."""
+    if len(upper) > GCV_NODES:
+        from scipy.linalg import lapack
+
+        _, solved, failed = lapack.dposv(upper.T, sides, lower=True)
+        if not failed:  # a ridge near its floor can leave the matrix barely indefinite
+            return np.asarray(solved)
+    return np.linalg.solve((upper + np.triu(upper, 1).T).T, sides)
 
 
 class Spectrum:

@@ -1,5 +1,7 @@
 """The worker of the prediction job: pieces of files in, frames of predictions out."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
@@ -31,7 +33,7 @@ class Predictor(Worker):
     def empty(self) -> pl.DataFrame:
         """No rows, but the names and types of the output's columns."""
         kept = [pl.Series(name, [], pl.String) for name in self.job.keep]
-        return self._frame(kept, np.empty((0, len(self.solution.offsets))))
+        return self._frame(kept, [np.empty((0, len(self.solution.offsets)))])
 
     def frames(self, piece: Piece) -> list[pl.DataFrame]:
         frames = []
@@ -39,17 +41,19 @@ class Predictor(Worker):
             kept = [
                 table.frame[name].cast(pl.String).filter(block.chosen) for name in self.job.keep
             ]
-            frames.append(self._frame(kept, self.solution.outputs(self.job.spec, block.rows)))
+            frames.append(self._frame(kept, (part for _, part in self.outputs(block.rows))))
         return frames
 
-    def _frame(self, kept: list[pl.Series], outputs: np.ndarray) -> pl.DataFrame:
-        job = self.job
-        decisions = decide(job.spec, self.solution, outputs, job.balanced)
+    def _frame(self, kept: list[pl.Series], parts: Iterable[np.ndarray]) -> pl.DataFrame:
+        job, decisions, chances = self.job, [], []
+        for outputs in parts:
+            decisions.append(decide(job.spec, self.solution, outputs, job.balanced))
+            if job.proba:
+                chances.append(probabilities(job.spec, self.solution, outputs, job.balanced).T)
         if job.spec.schema.task == "classify":
-            columns = [self._labels.gather(decisions).alias("prediction")]
+            columns = [self._labels.gather(np.concatenate(decisions)).alias("prediction")]
         else:
-            columns = list(map(pl.Series, self._names, decisions.T))
+            columns = list(map(pl.Series, self._names, np.concatenate(decisions).T))
         if job.proba:
-            chances = probabilities(job.spec, self.solution, outputs, job.balanced)
-            columns += map(pl.Series, self._chance_names, chances.T)
+            columns += map(pl.Series, self._chance_names, np.hstack(chances))
         return pl.DataFrame(kept + columns)

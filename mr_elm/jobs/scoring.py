@@ -54,8 +54,9 @@ class Scorer(Worker):
 
     def add(self, piece: Piece) -> None:
         job = self.job
-        for _, block in self.blocks(piece):
-            outputs, truth = self.solution.outputs(job.spec, block.rows), block.rows.targets
+        parts = (part for _, block in self.blocks(piece) for part in self.outputs(block.rows))
+        for rows, outputs in parts:
+            truth = rows.targets
             assert truth is not None
             if job.spec.schema.task == "regress" and not isinstance(truth, Labels):
                 self.scores += self._regression(outputs, truth.T)

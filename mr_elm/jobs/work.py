@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
+import numpy as np
+
 from mr_elm.elm.freeze import KNOWN_VALUES
 from mr_elm.elm.rows import Rows
 from mr_elm.jobs.job import Job
@@ -14,6 +16,7 @@ from mr_elm.tables.splits import Piece
 from mr_elm.tables.table import Table
 
 UNSEEN = "unseen "
+OUTPUT_CELLS = 2**18  # rows × outputs that are worked out at a time
 
 
 @dataclass
@@ -47,6 +50,13 @@ class Worker:
                     self._count_unseen(block.rows)
                 if len(block.rows):
                     yield table, block
+
+    def outputs(self, rows: Rows) -> Iterator[tuple[Rows, np.ndarray]]:
+        """The job's solution on the rows, in parts whose size does not follow the classes."""
+        solution = self.job.solution
+        assert solution
+        for part in rows.blocks(max(OUTPUT_CELLS // len(solution.offsets), 512)):
+            yield part, solution.outputs(self.job.spec, part)
 
     def _count_unseen(self, rows: Rows) -> None:
         """A category spelled in a new way is predicted from as a new one, so users are told."""

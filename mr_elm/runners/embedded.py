@@ -31,7 +31,10 @@ class _Input:
         packed = any(not source.splittable for source in job.sources)
         useful = total * (8 if packed else 1) // LEAST_WORK + 1
         self.threads = threads or min(pool.thread_count(job.spec), useful)
-        rounds = total // (self.threads * CHUNK_BYTES) + 1  # so that the threads end together
+        self._piece = CHUNK_BYTES
+        if job.proba and job.solution:  # a piece's output is held until its turn to be written
+            self._piece = max(CHUNK_BYTES * 8 // max(len(job.solution.offsets), 8), 2**16)
+        rounds = total // (self.threads * self._piece) + 1  # so that the threads end together
         self._size = total // (self.threads * rounds) + 1
         self.progress = Progress(total)
 
@@ -39,7 +42,7 @@ class _Input:
         return map(self._pieces, batches(splits(self._job.sources, self._size), self._size))
 
     def _pieces(self, batch: list[Split]) -> Iterator[Piece]:
-        yield from pieces(batch, Reader(self._job.spec.schema, self._job.keep).columns)
+        yield from pieces(batch, Reader(self._job.spec.schema, self._job.keep).columns, self._piece)
         self.progress.advance(size=sum(split.size for split in batch))
 
     def feed(self, worker: Summer | Scorer, share: Iterable[Piece]) -> None:

@@ -12,9 +12,9 @@ import boto3
 from botocore.exceptions import BotoCoreError, ClientError
 from mrjob.emr import EMRJobRunner
 
-from mr_elm.errors import MrElmError, UsageError
+from mr_elm.errors import MrElmError, UsageError, log
 from mr_elm.runners import bundles, failures
-from mr_elm.runners.streaming import Streaming, log
+from mr_elm.runners.streaming import Streaming
 
 RELEASE, PYTHON = "7.13.0", "3.11"
 STEP_CHARACTERS, ACTIVE_STEPS = 10_240, 256

@@ -19,9 +19,9 @@ from mrjob.logs.step import _interpret_hadoop_jar_command_stderr
 from mrjob.parse import is_uri
 
 from mr_elm import storage
-from mr_elm.errors import MrElmError
+from mr_elm.errors import MrElmError, log
 from mr_elm.runners import failures
-from mr_elm.runners.streaming import Streaming, log
+from mr_elm.runners.streaming import Streaming
 
 LOG_SECONDS = 45  # YARN gathers the tasks' logs only after the job has ended
 _NEWS = re.compile(r"Running job: .*|The url to track .*|map \d+% reduce \d+%|Task Id .*FAILED")

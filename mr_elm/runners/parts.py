@@ -4,13 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from mr_elm import storage
-from mr_elm.errors import StorageError, UsageError
+from mr_elm.errors import StorageError, UsageError, log
 from mr_elm.jobs.job import Job
 from mr_elm.jobs.predicting import Predictor
 from mr_elm.jobs.work import Census
 from mr_elm.runners import staging, through_mrjob
 from mr_elm.runners.options import Running
-from mr_elm.runners.streaming import log
 from mr_elm.storage.uris import basename, split
 from mr_elm.tables.output import csv_bytes, is_parquet, write_parquet
 from mr_elm.tables.splits import splits

@@ -1,6 +1,5 @@
 """What mrjob's Hadoop and EMR runners both need to run one of our jobs, or to plan it."""
 
-import logging
 import os
 import posixpath
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from mrjob.compat import translate_jobconf
 from mrjob.step import StepFailedException
 
 from mr_elm import storage
-from mr_elm.errors import MrElmError, StorageError, UsageError
+from mr_elm.errors import MrElmError, StorageError, UsageError, log
 from mr_elm.jobs import task
 from mr_elm.jobs.base import COUNTER_GROUP, MRBase
 from mr_elm.jobs.folder import JOB_FILE, OUTPUT, JobFolder
@@ -20,8 +19,6 @@ from mr_elm.jobs.job import Job
 from mr_elm.runners import bundles, containers, staging
 from mr_elm.runners.options import Running
 from mr_elm.storage.uris import split
-
-log = logging.getLogger("mr_elm")
 
 HADOOP_COUNTERS = (
     "Launched map tasks",

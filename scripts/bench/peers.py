@@ -70,8 +70,8 @@ def against_peers(bench: Bench) -> None:
         ours = Run(f"mr-elm predict {million} --model model --output predictions.csv", "")
         theirs = fastest(f"hpelm_predict {million} {batch}" for batch in BATCHES)
         compare(bench, name, ours, theirs, "hpelm with polars")
-    if bench.wants(name := "OS-ELM, 50,000 single rows, 200 nodes"):
-        trial, table = bench.table(3000), bench.table(51_000)
+    if bench.wants(name := "OS-ELM, 20,000 single rows, 200 nodes"):
+        trial, table = bench.table(2000), bench.table(21_000)
         theirs = fastest(f"pyoselm_rows {trial} {mode}" for mode in ("woodbury", "iterative"))
         theirs, ours = (
             Run(theirs.line.replace(str(trial), str(table))),

@@ -96,3 +96,18 @@ def test_the_curve_estimates_the_error_on_new_rows():
         outputs = solve(spec, sums, point.ridge, point.hidden).outputs(spec, fresh)
         measured = np.sqrt(np.mean((outputs.T - fresh.targets) ** 2)) / rows.targets.std()
         assert point.error == pytest.approx(measured, rel=0.2)
+
+
+def test_a_layer_too_large_for_a_spectrum(monkeypatch):
+    rows, fresh = regression(3000), regression(1000, 1)
+    spec = spec_for(rows, hidden=240)
+    sums = sums_of(spec, rows)
+    whole = solve(spec, sums)
+    monkeypatch.setattr("mr_elm.elm.solve.GCV_NODES", 80)
+    np.testing.assert_allclose(
+        solve(spec, sums, whole.ridge).beta, whole.beta, rtol=1e-2, atol=1e-8
+    )
+    errors = [
+        np.std(s.outputs(spec, fresh)[:, 0] - fresh.targets[0]) for s in (whole, solve(spec, sums))
+    ]
+    assert errors[1] < 1.1 * errors[0]
