@@ -13,7 +13,7 @@ from mr_elm.errors import DataError
 from mr_elm.jobs.job import Job
 from mr_elm.jobs.work import Worker
 from mr_elm.tables.source import Place, Source
-from mr_elm.tables.splits import Piece, Split, batches, chunks, pieces, splits
+from mr_elm.tables.splits import CHUNK_BYTES, Piece, Split, batches, chunks, pieces, splits
 
 LIST_MARK = b"mr-elm-splits "
 TASK_BYTES = 2**27
@@ -55,12 +55,18 @@ def task_pieces(worker: Worker, stream: BinaryIO, streamed: Streamed | None) -> 
         place = Place(source.uri, start, 1) if start else Place(source.uri, 0, source.skip_lines)
         for _ in range(0 if start else source.skip_lines):
             first = first.partition(b"\n")[2] if b"\n" in first else stream.readline()[:0]
-        yield from chunks(stream.read, source.layout, place, first)
+        yield from chunks(stream.read, source.layout, place, first, _piece_bytes(worker.job))
 
 
 def listed(worker: Worker, batch: list[Split]) -> Iterator[Piece]:
     worker.census.counts["extent"] += sum(split.extent for split in batch)
-    return pieces(batch, worker.reader.columns)
+    return pieces(batch, worker.reader.columns, _piece_bytes(worker.job))
+
+
+def _piece_bytes(job: Job) -> int:
+    """A task reports after each piece, so even one of short rows must take well under 600 s."""
+    layer = job.spec.layer
+    return min(CHUNK_BYTES, 2**45 // (layer.members * layer.size**2))
 
 
 def _splits(job: Job, line: bytes) -> list[Split]:

@@ -14,7 +14,7 @@ from mrjob.job import MRJob
 from mrjob.options import _parse_raw_args
 
 from mr_elm import storage
-from mr_elm.errors import MrElmError
+from mr_elm.errors import MrElmError, log
 from mr_elm.jobs.base import COUNTERS, SKIPPED, MRBase, counters_of
 from mr_elm.jobs.collect import Output
 from mr_elm.jobs.job import Job
@@ -27,7 +27,7 @@ from mr_elm.jobs.summing import Totals
 from mr_elm.jobs.work import Census
 from mr_elm.runners import simulated, staging
 from mr_elm.runners.options import Running
-from mr_elm.runners.streaming import Streaming, log
+from mr_elm.runners.streaming import Streaming
 from mr_elm.storage.uris import basename
 
 T = TypeVar("T")

@@ -12,6 +12,7 @@ TRAINING = [
     ("wide precision, 300k × 50, 2,000 nodes", 300_000, 2000, "wide", "float64"),
 ]
 BATCHES = (1000, 4000, 16000)
+ONE_CORE = "taskset -c 0 "
 
 
 def fastest(programs: Iterable[str], before: str = "") -> Run:
@@ -37,6 +38,14 @@ def printed(test: Path, *runs: Run) -> Iterable[float]:
 
 def train(table: Path, nodes: int = 200, more: str = "") -> Run:
     return Run(f"mr-elm train {table} --model model --hidden {nodes} --ridge 1 {more}")
+
+
+def plan(table: Path, nodes: int) -> None:
+    shell(f"rm -rf model plan; {train(table, nodes).line} --plan plan")
+
+
+def mapper() -> str:
+    return f"{ONE_CORE}python -m mr_elm.jobs.mr_train --job plan/job.bin --mapper"
 
 
 def main(bench: Bench) -> None:
@@ -90,11 +99,9 @@ def against_itself(bench: Bench) -> None:
             bench, name, update("base", bench.delta(table, 100_000)), train(table), "our retrain"
         )
     if bench.wants(name := "the streaming mapper, 1M rows, one core"):
-        shell(f"rm -rf model plan; {train(million).line} --plan plan")
-        one_core = "taskset -c 0 "
-        mapper = "python -m mr_elm.jobs.mr_train --job plan/job.bin --mapper"
-        ours = Run(f"cat {million} | {one_core}{mapper}", "")
-        compare(bench, name, ours, Run(one_core + train(million).line), "one embedded worker")
+        plan(million, 200)
+        ours, worker = Run(f"cat {million} | {mapper()}", ""), Run(ONE_CORE + train(million).line)
+        compare(bench, name, ours, worker, "one embedded worker")
     if bench.wants(name := "peak memory, 10M rows"):
         large, small = bench.time(train(bench.table(10_000_000)), train(million))
         row(name, large, "1M rows", small, f"**{large.megabytes / small.megabytes:.2f}×**", "-")

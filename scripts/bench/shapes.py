@@ -24,6 +24,7 @@ SHAPES: list[tuple[str, int, dict, str]] = [
     ("1M × 50, RBF nodes", 1_000_000, {}, f"{FIXED} --nodes rbf"),
     ("300k × 50, 30 members", 300_000, {}, f"{FIXED} --members 30"),
     ("50k × 50, 10,000 nodes", 50_000, {}, "--hidden 10000 --ridge 1"),
+    ("50k × 50, 10,000 nodes, automatic ridge", 50_000, {}, "--hidden 10000"),
     ("1M × 50, Parquet", 1_000_000, {"ending": "parquet"}, FIXED),
     ("1M × 50, gzip", 1_000_000, {"ending": "csv.gz"}, FIXED),
 ]
