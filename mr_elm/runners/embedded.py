@@ -30,7 +30,8 @@ class _Input:
         self._job, total = job, sum(source.size for source in job.sources)
         packed = any(not source.splittable for source in job.sources)
         useful = total * (8 if packed else 1) // LEAST_WORK + 1
-        self.threads = threads or min(pool.thread_count(job.spec), useful)
+        spare = job.kind == "predict"  # it holds no sums, so one more can fill the others' waits
+        self.threads = threads or min(pool.thread_count(job.spec) + spare, useful)
         self._piece = CHUNK_BYTES
         if job.proba and job.solution:  # a piece's output is held until its turn to be written
             self._piece = max(CHUNK_BYTES * 8 // max(len(job.solution.offsets), 8), 2**16)

@@ -2,7 +2,6 @@
 
 import polars as pl
 import pyarrow
-import pyarrow.parquet
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
@@ -33,7 +32,7 @@ def test_a_feed_written_by_deltalake(model, tmp_path, runner):
     pl.DataFrame(feed).sample(fraction=1, shuffle=True, seed=0).write_parquet(
         tmp_path / "feed.parquet"
     )
-    pyarrow.parquet.write_table(DeltaTable(lake).to_pyarrow_table(), tmp_path / "now.parquet")
+    pl.read_delta(lake).write_parquet(tmp_path / "now.parquet")
     changes = mr_elm.update(
         model, changes=tmp_path / "feed.parquet", runner=runner
     ).manifest.changes
