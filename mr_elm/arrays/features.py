@@ -84,7 +84,7 @@ class Features:
     def rows(self, schema: Schema, index: Index) -> Rows:
         """The chosen rows' features."""
         names, places = _match(
-            self.names, self.width, schema.columns, schema.targets, schema.features
+            self.names, self.width, schema.columns, schema.inputs, schema.features
         )
         block = (
             self._data if isinstance(index, slice) and index == slice(None) else self._data[index]
@@ -109,11 +109,10 @@ def _match(
     given: tuple[str, ...] | None,
     width: int,
     columns: tuple[str, ...],
-    targets: tuple[str, ...],
+    inputs: tuple[str, ...],
     features: tuple[str, ...],
 ) -> tuple[Sequence[str], np.ndarray]:
     """The model's name for each column of X, and the place in X of each of its features."""
-    inputs = tuple(name for name in columns if name not in targets)
     if given and not set(names := by_name(given, columns)).isdisjoint(features):
         if missing := set(features).difference(names):
             raise DataError(f"X has no column {listing(sorted(missing))}.")

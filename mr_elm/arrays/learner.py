@@ -94,7 +94,7 @@ class Learner:
 
     def set_ridge(self, ridge: Ridge) -> None:
         self.ridge = ridge
-        self._apply(Sums.zero(self.spec), net([]))
+        self._drop_solution()
 
     def add(self, batch: Batch) -> None:
         if self.early and self._refreeze(batch):
@@ -132,8 +132,11 @@ class Learner:
         return reduce(operator.iadd, sums), net(prints)
 
     def _apply(self, delta: Sums, prints: Counts) -> None:
-        self._solution = None
+        self._drop_solution()
         self._absorb(delta, prints)
+
+    def _drop_solution(self) -> None:
+        self._solution = None
 
     def _absorb(self, delta: Sums, prints: Counts) -> None:
         check_class_count(len(self.sums.class_counts | delta.class_counts))

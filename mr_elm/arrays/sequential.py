@@ -6,7 +6,6 @@ from mr_elm.arrays.learner import Batch, Learner, sum_rows
 from mr_elm.elm.online import Recursion
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.sums import Sums
-from mr_elm.elm.tally import Counts
 
 LONGEST_CHUNK = 4096  # a longer one is quicker to solve from the sums
 WAITING = 1024  # about this many rows are put by before they join the sums
@@ -38,7 +37,7 @@ class SequentialLearner(Learner):
             return super()._add(batch)
         rows = batch.rows(self.spec.schema)
         recursion = self._recursion or Recursion(self.spec, self.sums, self.solution)
-        self._recursion = self._solution = None  # an interruption leaves only what the sums hold
+        self._drop_solution()  # an interruption leaves only what the sums hold
         self._waiting.append(rows)
         recursion.learn(rows)
         self._room -= height
@@ -47,6 +46,5 @@ class SequentialLearner(Learner):
         if len(self._waiting) * height >= WAITING:
             self.settled()
 
-    def _apply(self, delta: Sums, prints: Counts) -> None:
-        self._recursion = None
-        super()._apply(delta, prints)
+    def _drop_solution(self) -> None:
+        self._recursion = self._solution = None

@@ -15,10 +15,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def thread_count(spec: Spec, asked: int | None = None) -> int:
+def thread_count(spec: Spec) -> int:
     """One for each core, unless their sums would fill more than half of the memory."""
-    if asked:
-        return asked
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     layer = spec.layer
     each = (layer.members + 3) * layer.size**2 * (4 if layer.narrow else 8) + 2**27

@@ -13,6 +13,7 @@ from mr_elm import storage
 from mr_elm.elm.packing import Buffers
 from mr_elm.elm.spec import hash_buffers
 from mr_elm.errors import DamagedError, MrElmError, NotFoundError, StorageError
+from mr_elm.storage.uris import basename
 from mr_elm.store.manifest import File, Manifest
 
 T = TypeVar("T")
@@ -32,7 +33,7 @@ class Folder:
 
     def latest(self) -> int:
         """The newest version's number, or 0. A `.seen` mark shows if its manifest was lost."""
-        names = (entry.uri.rpartition("/")[2] for entry in storage.walk(self.path("versions")))
+        names = (basename(entry.uri) for entry in storage.walk(self.path("versions")))
         return max((int(m[1]) for name in names if (m := _VERSION_FILE.fullmatch(name))), default=0)
 
     def manifest(self, version: int) -> Manifest:

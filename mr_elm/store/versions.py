@@ -7,6 +7,7 @@ from dataclasses import replace
 from mr_elm import storage
 from mr_elm.elm.sums import Sums
 from mr_elm.errors import DamagedError, StorageError, UsageError
+from mr_elm.storage.uris import basename
 from mr_elm.store import ledger
 from mr_elm.store.folder import Draft, Folder
 from mr_elm.store.manifest import Manifest
@@ -104,7 +105,7 @@ def _unused(folder: Folder, kept: list[Manifest], last: int) -> list[storage.Ent
 def _sweep(folder: Folder, kept: list[Manifest]) -> int:
     head, freed = kept[-1], 0
     for entry in storage.walk(folder.path("versions")):
-        number, _, ending = entry.uri.rpartition("/")[2].partition(".")
+        number, _, ending = basename(entry.uri).partition(".")
         if ending == "json" and number.isdecimal() and int(number) < head.oldest and entry.size:
             # Emptied, not deleted: a slow writer must never find an old number free.
             with storage.writer(entry.uri):
