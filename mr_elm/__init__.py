@@ -10,13 +10,13 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "driver": ("train", "update", "merge", "verify"),
-    "applying": ("predict", "evaluate"),
-    "planning": ("plan_train", "plan_update"),
-    "runners.bundles": ("bundle",),
-    "upkeep": ("info", "history", "tune", "rollback", "prune"),
+    "commands.predict": ("predict", "evaluate"),
+    "commands.plan": ("plan_train", "plan_update"),
+    "runners.cluster.bundles": ("bundle",),
+    "commands.maintain": ("info", "history", "tune", "rollback", "prune"),
     "model": ("load", "Model"),
     "errors": ("MrElmError",),
-    "estimators": ("ELMClassifier", "ELMRegressor", "OSELMClassifier", "OSELMRegressor"),
+    "estimators.classes": ("ELMClassifier", "ELMRegressor", "OSELMClassifier", "OSELMRegressor"),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

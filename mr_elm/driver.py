@@ -8,23 +8,25 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
-from mr_elm import prepare, refusal, settings
-from mr_elm.elm.options import Network, Ridge, check_ridge
+from mr_elm.commands import options as settings
+from mr_elm.commands import refusal
+from mr_elm.commands.identities import identities
+from mr_elm.commands.options import Names
+from mr_elm.elm.network import Network, Ridge, check_ridge
 from mr_elm.errors import DataError, MrElmError, UsageError, WrongDeltaError, log, plural
-from mr_elm.identities import identities
-from mr_elm.jobs.job import Job
-from mr_elm.jobs.protocol import check_tile
+from mr_elm.jobs import prepare
 from mr_elm.jobs.summing import Totals
-from mr_elm.jobs.work import UNSEEN, Census
 from mr_elm.model import URI, Model, load_spec
 from mr_elm.runners import dispatch
-from mr_elm.runners.options import Running
-from mr_elm.settings import Names
+from mr_elm.runners.running import Running
 from mr_elm.store import commits, versions
 from mr_elm.store.folder import Folder
-from mr_elm.tables.discover import Data
+from mr_elm.tables.detect.columns import FEW, Roles
+from mr_elm.tables.detect.files import Data
 from mr_elm.tables.faults import EXAMPLES
-from mr_elm.tables.infer import FEW, Roles
+from mr_elm.tasks.census import UNSEEN, Census
+from mr_elm.tasks.job import Job
+from mr_elm.tasks.protocol import check_tile
 
 
 def train(data: Data, model: URI, **options: Any) -> Model:
@@ -107,7 +109,7 @@ def _tiled(job: Job, running: Running) -> Job:
 
 def merge(output: URI, model: URI) -> Model:
     """Commit the output of a job that was run from a plan, or by itself."""
-    from mr_elm.jobs.collect import Output
+    from mr_elm.tasks.collect import Output
 
     folder, found = Folder(model), Output(output)
     header, spec = found.describe()

@@ -15,7 +15,7 @@ from typing import NoReturn
 
 import pytest
 
-from mr_elm import storage
+from mr_elm import fs
 
 ACCESS_KEY, SECRET_KEY = "testing", "testing-secret"
 STORES = ["disk", "moto", "minio", pytest.param("hdfs", marks=pytest.mark.cluster)]
@@ -144,7 +144,7 @@ def hdfs_root() -> Iterator[str]:
     """The URI of an unused folder on HDFS. A test that takes it is marked ``cluster``."""
     root = f"{os.environ['MR_ELM_TEST_HDFS']}/tests/{uuid.uuid4().hex}"
     yield root
-    storage.delete_tree(root)
+    fs.delete_tree(root)
 
 
 @pytest.fixture(params=STORES)

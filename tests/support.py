@@ -12,7 +12,7 @@ from hypothesis import settings
 
 from mr_elm.elm.accumulator import Accumulator
 from mr_elm.elm.freeze import freeze
-from mr_elm.elm.options import Network
+from mr_elm.elm.network import Network
 from mr_elm.elm.spec import Schema
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mr_elm
-from mr_elm import storage
+from mr_elm import fs
 from mr_elm.errors import DataError, MrElmError, UsageError
 from tests.support import HEADER, command, command_json, files_of, read, table, write
 
@@ -204,10 +204,10 @@ def test_model_and_data_on_every_store(store_root, tmp_path):
         ("data/sub/c.csv", rows[100:]),
         ("gone.csv", rows[:40]),
     ):
-        storage.create(f"{store_root}/{name}", write(tmp_path / "part.csv", part).read_bytes())
+        fs.create(f"{store_root}/{name}", write(tmp_path / "part.csv", part).read_bytes())
     mr_elm.train(f"{store_root}/data", model, hidden=8)
     mr_elm.update(model, expire=f"{store_root}/gone.csv")
     mr_elm.prune(model)
     assert mr_elm.verify(write(tmp_path / "left.csv", rows[40:]), model)
     assert mr_elm.predict(f"{store_root}/data", model, f"{store_root}/out.parquet") == 300
-    assert storage.read(f"{store_root}/out.parquet", 0, 4) == b"PAR1"
+    assert fs.read(f"{store_root}/out.parquet", 0, 4) == b"PAR1"

@@ -11,11 +11,11 @@ from tests.support import ROOT, table, write
 EVERYWHERE = {"errors", "limits", "__version__"}
 MAY_IMPORT = {
     "elm": set(),
-    "storage": set(),
-    "tables": {"elm", "storage"},
-    "store": {"elm", "storage"},
-    "jobs": {"elm", "storage", "tables"},
-    "runners": {"elm", "storage", "tables", "jobs"},
+    "fs": set(),
+    "tables": {"elm", "fs"},
+    "store": {"elm", "fs"},
+    "tasks": {"elm", "fs", "tables", "jobs"},
+    "runners": {"elm", "fs", "tables", "tasks", "jobs"},
 }
 HEAVY = {"scipy", "sklearn", "matplotlib", "boto3", "pyarrow", "pandas"}
 

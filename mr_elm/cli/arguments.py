@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mr_elm import __version__
-from mr_elm.runners.options import RUNNERS
+from mr_elm.runners.running import RUNNERS
 
 DATA = "a file, folder or glob, on disk, hdfs:// or s3://"
 COMMANDS = {

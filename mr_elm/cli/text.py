@@ -4,8 +4,8 @@ import re
 import unicodedata
 from typing import Any
 
-from mr_elm import views
-from mr_elm.views import Grid, cell
+from mr_elm.report import grids
+from mr_elm.report.grids import Grid, cell
 
 _FIGURE = re.compile(r"-|-?[\d,.]+(e[-+]\d+)?|inf")
 
@@ -29,7 +29,7 @@ def table(rows: Grid, header: bool = True) -> str:
 
 
 def info(result: dict[str, Any]) -> str:
-    return table(views.model_facts(result), header=False)
+    return table(grids.model_facts(result), header=False)
 
 
 def change(result: dict[str, Any]) -> str:
@@ -49,15 +49,15 @@ def change(result: dict[str, Any]) -> str:
 
 
 def history(result: dict[str, Any]) -> str:
-    return table(views.history(result["versions"]))
+    return table(grids.history(result["versions"]))
 
 
 def measures(result: dict[str, Any]) -> str:
-    parts = [table(views.headline(result), header=False)]
+    parts = [table(grids.headline(result), header=False)]
     if len(result.get("per_target", ())) != 1:
-        parts.append(table(views.breakdown(result)))
+        parts.append(table(grids.breakdown(result)))
     if "confusion" in result:
-        parts.append(table(views.confusion(result)))
+        parts.append(table(grids.confusion(result)))
     return "\n\n".join(parts)
 
 
@@ -77,7 +77,7 @@ def curve(result: dict[str, Any]) -> str:
         bar = "#" * round(40 * min(point["error"], 1))
         rows.append([*point.values(), bar + " <- chosen" * (point["hidden"] == result["hidden"])])
     choice = f"{result['hidden']:,} nodes, ridge {cell(result['ridge'])}"
-    return f"{table(views.grid(rows))}\n\nversion {result['version']}: {choice}"
+    return f"{table(grids.grid(rows))}\n\nversion {result['version']}: {choice}"
 
 
 def pruned(result: dict[str, Any]) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from mr_elm.elm.activations import KINDS, tabulate
 from mr_elm.elm.encoding import SPARE
 from mr_elm.elm.hidden import COARSE, Layer
-from mr_elm.elm.options import Network
+from mr_elm.elm.network import Network
 from mr_elm.elm.rows import Labels
 
 REACH = 8  # scale units: a sample value further out shapes the layer as if it lay here

@@ -12,7 +12,7 @@ from mr_elm.elm.draw import draw_layer, with_precision
 from mr_elm.elm.encoding import Category, Encoding, Inputs, Number
 from mr_elm.elm.hashing import fingerprints
 from mr_elm.elm.hidden import Layer
-from mr_elm.elm.options import Network
+from mr_elm.elm.network import Network
 from mr_elm.elm.rows import Labels, Rows
 from mr_elm.elm.spec import Schema, Spec
 from mr_elm.errors import DataError

@@ -16,7 +16,7 @@ from mr_elm.elm.draw import SMOOTH_NODES
 from mr_elm.elm.hashing import mix
 from mr_elm.elm.hidden import PIECE_CELLS
 from mr_elm.elm.moments import Member, Moments
-from mr_elm.elm.options import Ridge
+from mr_elm.elm.network import Ridge
 from mr_elm.elm.packing import Buffers, pack, unpack
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.spec import Spec

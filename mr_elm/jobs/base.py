@@ -11,12 +11,12 @@ from mrjob.compat import jobconf_from_env
 from mrjob.job import MRJob
 
 from mr_elm.errors import MrElmError
-from mr_elm.jobs import emit, inputs
-from mr_elm.jobs.job import Job
-from mr_elm.jobs.protocol import SEAL_PRIME, Record, RecordProtocol, seal
-from mr_elm.jobs.task import last_words
-from mr_elm.jobs.work import Census, Worker
-from mr_elm.tables.splits import Piece
+from mr_elm.tables.read.splits import Piece
+from mr_elm.tasks import emit, inputs
+from mr_elm.tasks.census import Census, Worker
+from mr_elm.tasks.job import Job
+from mr_elm.tasks.protocol import SEAL_PRIME, Record, RecordProtocol, seal
+from mr_elm.tasks.script import last_words
 
 COUNTER_GROUP, SKIPPED = "mr-elm", "bad rows skipped"
 COUNTERS = {

@@ -6,8 +6,8 @@ a corrected row subtracts its old form and adds its new one.
     python -m mr_elm.jobs.mr_delta -r inline --model model --insert new.csv --expire old.csv
 """
 
-from mr_elm.jobs.job import OPERATIONS, Job
 from mr_elm.jobs.mr_train import MRTrain
+from mr_elm.tasks.job import OPERATIONS, Job
 
 
 class MRDelta(MRTrain):
@@ -18,7 +18,7 @@ class MRDelta(MRTrain):
             )
 
     def prepare(self) -> Job:
-        from mr_elm import prepare
+        from mr_elm.jobs import prepare
         from mr_elm.model import load_spec
         from mr_elm.tables.source import Reading
 

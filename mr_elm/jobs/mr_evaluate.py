@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from mr_elm.jobs.base import MRBase
-from mr_elm.jobs.protocol import Record, Value, reduce
 from mr_elm.jobs.scoring import Scorer
-from mr_elm.tables.splits import Piece
+from mr_elm.tables.read.splits import Piece
+from mr_elm.tasks.protocol import Record, Value, reduce
 
 
 class MREvaluate(MRBase):

@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from mr_elm import storage
+from mr_elm import fs
 from mr_elm.jobs.base import MRBase
 from mr_elm.jobs.predicting import Predictor
 from mr_elm.tables.output import csv_bytes, write_parquet
-from mr_elm.tables.splits import Piece
+from mr_elm.tables.read.splits import Piece
 
 
 class MRPredict(MRBase):
@@ -26,7 +26,7 @@ class MRPredict(MRBase):
         empty = Predictor(job).empty()
         if job.parquet:
             name = f"part-{self.partition:05}.parquet"
-            with storage.writer(storage.join(job.parquet, name)) as stream:
+            with fs.writer(fs.join(job.parquet, name)) as stream:
                 write_parquet(stream, empty, frames)
         else:
             self.stdout.write(csv_bytes(empty, job.raw, header=True))

@@ -7,11 +7,11 @@ learning machine for big data classification", Neurocomputing.
 from collections.abc import Iterable, Iterator
 
 from mr_elm.elm.tally import BATCH, Counts
-from mr_elm.jobs import emit
-from mr_elm.jobs.protocol import Record, Value, reduce
 from mr_elm.jobs.standalone import MRStandalone
 from mr_elm.jobs.summing import Summer
-from mr_elm.tables.splits import Piece
+from mr_elm.tables.read.splits import Piece
+from mr_elm.tasks import emit
+from mr_elm.tasks.protocol import Record, Value, reduce
 
 
 class MRTrain(MRStandalone):

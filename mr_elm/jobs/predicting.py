@@ -8,9 +8,9 @@ import polars as pl
 from mr_elm.elm.decisions import decide
 from mr_elm.elm.probabilities import probabilities
 from mr_elm.errors import UsageError
-from mr_elm.jobs.job import Job
-from mr_elm.jobs.work import Worker
-from mr_elm.tables.splits import Piece
+from mr_elm.tables.read.splits import Piece
+from mr_elm.tasks.census import Worker
+from mr_elm.tasks.job import Job
 
 
 class Predictor(Worker):

@@ -11,9 +11,9 @@ from mr_elm.elm.decisions import decide
 from mr_elm.elm.probabilities import probabilities
 from mr_elm.elm.rows import Labels
 from mr_elm.elm.targets import check_class_count
-from mr_elm.jobs.job import Job
-from mr_elm.jobs.work import Worker
-from mr_elm.tables.splits import Piece
+from mr_elm.tables.read.splits import Piece
+from mr_elm.tasks.census import Worker
+from mr_elm.tasks.job import Job
 
 BINS = 10
 POINTS = 1000  # kept for the residual plot

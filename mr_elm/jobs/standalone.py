@@ -10,11 +10,11 @@ from pathlib import Path
 from mrjob.compat import jobconf_from_env
 
 from mr_elm.errors import UsageError
-from mr_elm.jobs import inputs
 from mr_elm.jobs.base import MRBase
-from mr_elm.jobs.job import Job
-from mr_elm.jobs.protocol import check_tile
-from mr_elm.tables.splits import Piece, splits
+from mr_elm.tables.read.splits import Piece, splits
+from mr_elm.tasks import inputs
+from mr_elm.tasks.job import Job
+from mr_elm.tasks.protocol import check_tile
 
 
 class MRStandalone(MRBase):
@@ -32,10 +32,10 @@ class MRStandalone(MRBase):
 
     def prepare(self) -> Job:
         """The job that the command line describes. Without --model it freezes a new spec."""
-        from mr_elm import prepare
-        from mr_elm.elm.options import Network
+        from mr_elm.elm.network import Network
+        from mr_elm.jobs import prepare
         from mr_elm.model import load_spec
-        from mr_elm.tables.infer import Roles
+        from mr_elm.tables.detect.columns import Roles
         from mr_elm.tables.source import Reading
 
         data = [self._spooled if path == "-" else path for path in self.options.args or ["-"]]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from mr_elm.elm.accumulator import Accumulator
 from mr_elm.elm.sums import Sums
 from mr_elm.elm.tally import Counts, Tally
-from mr_elm.jobs.job import Job
-from mr_elm.jobs.work import Census, Worker
-from mr_elm.tables.reader import SIGNS
-from mr_elm.tables.splits import Piece
+from mr_elm.tables.read.reader import SIGNS
+from mr_elm.tables.read.splits import Piece
+from mr_elm.tasks.census import Census, Worker
+from mr_elm.tasks.job import Job
 
 
 class Totals(NamedTuple):

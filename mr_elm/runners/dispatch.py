@@ -5,13 +5,13 @@ from typing import TypeVar
 
 import polars as pl
 
-from mr_elm.jobs.job import Job
 from mr_elm.jobs.scoring import Scores
 from mr_elm.jobs.summing import Totals
-from mr_elm.jobs.work import Census
 from mr_elm.runners import embedded
-from mr_elm.runners.options import Running
-from mr_elm.tables.splits import splits
+from mr_elm.runners.running import Running
+from mr_elm.tables.read.splits import splits
+from mr_elm.tasks.census import Census
+from mr_elm.tasks.job import Job
 
 T = TypeVar("T")
 

@@ -7,17 +7,17 @@ from typing import TypeVar
 
 import polars as pl
 
+from mr_elm.elm import threads as pool
 from mr_elm.elm.sums import Sums
 from mr_elm.elm.tally import Tally
-from mr_elm.jobs.job import Job
 from mr_elm.jobs.predicting import Predictor
 from mr_elm.jobs.scoring import Scorer, Scores
 from mr_elm.jobs.summing import Summer, Totals
-from mr_elm.jobs.work import Census
-from mr_elm.runners import pool
 from mr_elm.runners.progress import Progress
-from mr_elm.tables.reader import Reader
-from mr_elm.tables.splits import CHUNK_BYTES, Piece, Split, batches, pieces, splits
+from mr_elm.tables.read.reader import Reader
+from mr_elm.tables.read.splits import CHUNK_BYTES, Piece, Split, batches, pieces, splits
+from mr_elm.tasks.census import Census
+from mr_elm.tasks.job import Job
 
 T = TypeVar("T")
 LEAST_WORK = 2**17  # bytes of input that are worth a thread

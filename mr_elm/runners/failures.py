@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from mr_elm.jobs.task import ERROR_MARK
+from mr_elm.tasks.script import ERROR_MARK
 
 _OURS = re.compile(rf"{ERROR_MARK}(.*(?:\n  .*)*)")
 _CRASH = re.compile(r"^Traceback .*\n(?: .*\n)+(\S.*)", re.MULTILINE)

@@ -9,12 +9,12 @@ from pathlib import Path
 from mrjob.step import StepFailedException
 
 from mr_elm.errors import MrElmError
-from mr_elm.jobs import inputs
 from mr_elm.jobs.base import COUNTER_GROUP, MRBase
-from mr_elm.jobs.job import Job
-from mr_elm.runners.containers import THREAD_VARIABLES
+from mr_elm.runners.cluster.containers import THREAD_VARIABLES
 from mr_elm.runners.failures import task_message
-from mr_elm.runners.options import Running
+from mr_elm.runners.running import Running
+from mr_elm.tasks import inputs
+from mr_elm.tasks.job import Job
 
 
 @contextmanager

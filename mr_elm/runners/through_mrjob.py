@@ -13,22 +13,23 @@ import polars as pl
 from mrjob.job import MRJob
 from mrjob.options import _parse_raw_args
 
-from mr_elm import storage
+from mr_elm import fs
 from mr_elm.errors import MrElmError, log
+from mr_elm.fs.uris import basename
 from mr_elm.jobs.base import COUNTERS, SKIPPED, MRBase, counters_of
-from mr_elm.jobs.collect import Output
-from mr_elm.jobs.job import Job
 from mr_elm.jobs.mr_delta import MRDelta
 from mr_elm.jobs.mr_evaluate import MREvaluate
 from mr_elm.jobs.mr_predict import MRPredict
 from mr_elm.jobs.mr_train import MRTrain
 from mr_elm.jobs.scoring import Scores
 from mr_elm.jobs.summing import Totals
-from mr_elm.jobs.work import Census
-from mr_elm.runners import simulated, staging
-from mr_elm.runners.options import Running
-from mr_elm.runners.streaming import Streaming
-from mr_elm.storage.uris import basename
+from mr_elm.runners import simulated
+from mr_elm.runners.cluster import staging
+from mr_elm.runners.cluster.streaming import Streaming
+from mr_elm.runners.running import Running
+from mr_elm.tasks.census import Census
+from mr_elm.tasks.collect import Output
+from mr_elm.tasks.job import Job
 
 T = TypeVar("T")
 OURS = {"args", "runner", "output_dir", "cat_output", "quiet", "verbose"}  # not passed on
@@ -44,12 +45,12 @@ CLASSES: dict[str, type[MRBase]] = {
 def on_cluster(job: Job, running: Running, plan: str = "") -> Iterator[Streaming]:
     """The runner for Hadoop or EMR. Only the one that is asked for is loaded."""
     if running.runner == "emr":
-        from mr_elm.runners import emr
+        from mr_elm.runners.cluster import emr
 
         with emr.reporting():
             yield emr.Emr.of(CLASSES[job.kind], job, running, plan)
     else:
-        from mr_elm.runners.hadoop import Hadoop
+        from mr_elm.runners.cluster.hadoop import Hadoop
 
         yield Hadoop.of(CLASSES[job.kind], job, running, plan)
 
@@ -112,14 +113,14 @@ def run_alone(task: MRBase) -> None:
     options = task.options
     task.set_up_logging(options.quiet, options.verbose)
     running = Running(options.runner or "inline", mrjob_args=mrjob_arguments(task))
-    if options.output_dir and storage.walk(options.output_dir):
+    if options.output_dir and fs.walk(options.output_dir):
         raise MrElmError(f"{options.output_dir} is not empty. Name a new folder for the output.")
     with _launch(task.job, running) as (output, _):
-        parts = [entry.uri for entry in storage.find([output])]
+        parts = [entry.uri for entry in fs.find([output])]
         if options.output_dir:
-            staging.copy((uri, storage.join(options.output_dir, basename(uri))) for uri in parts)
+            staging.copy((uri, fs.join(options.output_dir, basename(uri))) for uri in parts)
         for uri in parts if task._should_cat_output() else ():
-            with storage.open_file(uri) as part:
+            with fs.open_file(uri) as part:
                 shutil.copyfileobj(part, task.stdout)
     task.stdout.flush()
 

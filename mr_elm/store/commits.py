@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from mr_elm.elm.options import Ridge
+from mr_elm.elm.network import Ridge
 from mr_elm.elm.solve import solve
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import TypeVar
 
-from mr_elm import storage
+from mr_elm import fs
 from mr_elm.elm.packing import Buffers
 from mr_elm.elm.spec import hash_buffers
 from mr_elm.errors import DamagedError, MrElmError, NotFoundError, StorageError
-from mr_elm.storage.uris import basename
+from mr_elm.fs.uris import basename
 from mr_elm.store.manifest import File, Manifest
 
 T = TypeVar("T")
@@ -23,17 +23,17 @@ _VERSION_FILE = re.compile(r"(\d{8,})\.(json|seen)")
 
 class Folder:
     def __init__(self, uri: str | os.PathLike[str]) -> None:
-        self.uri = storage.absolute(uri)
+        self.uri = fs.absolute(uri)
 
     def path(self, name: str) -> str:
-        return storage.join(self.uri, name)
+        return fs.join(self.uri, name)
 
     def manifest_path(self, version: int) -> str:
         return self.path(f"versions/{version:08}.json")
 
     def latest(self) -> int:
         """The newest version's number, or 0. A `.seen` mark shows if its manifest was lost."""
-        names = (basename(entry.uri) for entry in storage.walk(self.path("versions")))
+        names = (basename(entry.uri) for entry in fs.walk(self.path("versions")))
         return max((int(m[1]) for name in names if (m := _VERSION_FILE.fullmatch(name))), default=0)
 
     def manifest(self, version: int) -> Manifest:
@@ -52,7 +52,7 @@ class Folder:
     @staticmethod
     def read_range(uri: str, start: int = 0, length: int | None = None) -> bytes:
         try:
-            data = storage.read(uri, start, length)
+            data = fs.read(uri, start, length)
         except NotFoundError:
             raise DamagedError(uri, "is missing") from None
         if length is not None and len(data) < length:
@@ -79,7 +79,7 @@ class Folder:
         """The manifest of `version`, or of the latest, unless it is pruned or yet to come."""
         if version is None or version == latest:
             return self.manifest(latest)
-        pruned = storage.stat(self.manifest_path(version)) if 1 <= version < latest else None
+        pruned = fs.stat(self.manifest_path(version)) if 1 <= version < latest else None
         oldest = 1
         with suppress(DamagedError):  # a way back from a damaged version must stay open
             oldest = self.manifest(latest).oldest
@@ -111,13 +111,13 @@ class Draft:
     def __exit__(self, *_: object) -> None:
         for uri in self._written:
             with suppress(StorageError):
-                storage.delete(uri)
+                fs.delete(uri)
 
     def write(self, kind: str, buffers: Buffers, hashed: int | None = None) -> File:
         """The checksum covers the first `hashed` buffers, or all."""
         name = f"objects/{self.version:08}/{kind}-{os.urandom(8).hex()}"
         self._written.append(self.folder.path(name))
-        with storage.writer(self._written[-1]) as stream:
+        with fs.writer(self._written[-1]) as stream:
             for buffer in buffers:
                 stream.write(buffer)
         return File(name, sum(map(len, buffers)), hash_buffers(buffers[:hashed]))
@@ -127,10 +127,10 @@ class Draft:
         manifest = replace(manifest, version=self.version, time=time)
         uri = self.folder.manifest_path(self.version)
         written, self._written = self._written, []  # if `create` fails, it may yet have landed
-        if not storage.create(uri, manifest.dump()):
+        if not fs.create(uri, manifest.dump()):
             self._written = written
             raise LostRaceError(f"{uri} was taken by another writer.")
         with suppress(MrElmError, OSError):  # the version stands, with or without its mark
-            storage.create(self.folder.path(f"versions/{self.version:08}.seen"), b"")
-            storage.delete(self.folder.path(f"versions/{self.version - 1:08}.seen"))
+            fs.create(self.folder.path(f"versions/{self.version:08}.seen"), b"")
+            fs.delete(self.folder.path(f"versions/{self.version - 1:08}.seen"))
         return manifest

@@ -6,7 +6,7 @@ from hashlib import sha256
 import numpy as np
 from isal.isal_zlib import crc32
 
-from mr_elm import storage
+from mr_elm import fs
 from mr_elm.elm.tally import Counts
 from mr_elm.errors import DamagedError
 from mr_elm.store.folder import Draft, Folder
@@ -44,7 +44,7 @@ def read(folder: Folder, segment: Segment, keys: np.ndarray | None = None) -> Co
     spans = [(0, total)]
     if keys is not None:
         wanted = np.searchsorted(index["first"], keys, "right") - 1
-        gap = LOCAL_GAP if storage.is_local(uri) else REMOTE_GAP
+        gap = LOCAL_GAP if fs.is_local(uri) else REMOTE_GAP
         breaks = np.flatnonzero(np.diff(wanted) > gap + 1)
         starts, ends = wanted[np.r_[0, breaks + 1]], wanted[np.r_[breaks, -1]] + 1
         spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
@@ -67,7 +67,7 @@ def _fetch(uri: str, offset: int, size: int, spans: list[tuple[int, int]]) -> by
     def fetch(span: tuple[int, int]) -> bytes:
         return Folder.read_range(uri, offset + span[0] * size, (span[1] - span[0]) * size)
 
-    if storage.is_local(uri) or len(spans) == 1:
+    if fs.is_local(uri) or len(spans) == 1:
         return b"".join(map(fetch, spans))
     with ThreadPoolExecutor(8) as pool:
         return b"".join(pool.map(fetch, spans))

@@ -4,10 +4,10 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from mr_elm import storage
+from mr_elm import fs
 from mr_elm.elm.sums import Sums
 from mr_elm.errors import DamagedError, StorageError, UsageError
-from mr_elm.storage.uris import basename
+from mr_elm.fs.uris import basename
 from mr_elm.store import ledger
 from mr_elm.store.folder import Draft, Folder
 from mr_elm.store.manifest import Manifest
@@ -95,26 +95,26 @@ def prune(folder: Folder, keep: int = 1) -> tuple[Manifest, int]:
     return kept[-1], _sweep(folder, kept)
 
 
-def _unused(folder: Folder, kept: list[Manifest], last: int) -> list[storage.Entry]:
+def _unused(folder: Folder, kept: list[Manifest], last: int) -> list[fs.Entry]:
     """Data files for versions up to `last` that no kept version names."""
     used = set().union(*(manifest.names for manifest in kept))
-    found = ((entry, _OBJECT.search(entry.uri)) for entry in storage.walk(folder.path("objects")))
+    found = ((entry, _OBJECT.search(entry.uri)) for entry in fs.walk(folder.path("objects")))
     return [entry for entry, m in found if m and int(m[2]) <= last and m[0] not in used]
 
 
 def _sweep(folder: Folder, kept: list[Manifest]) -> int:
     head, freed = kept[-1], 0
-    for entry in storage.walk(folder.path("versions")):
+    for entry in fs.walk(folder.path("versions")):
         number, _, ending = basename(entry.uri).partition(".")
         if ending == "json" and number.isdecimal() and int(number) < head.oldest and entry.size:
             # Emptied, not deleted: a slow writer must never find an old number free.
-            with storage.writer(entry.uri):
+            with fs.writer(entry.uri):
                 freed += entry.size
     unused = _unused(folder, kept, head.version)
     for entry in unused:
-        storage.delete(entry.uri)
+        fs.delete(entry.uri)
     used = {name.rpartition("/")[0] for manifest in kept for name in manifest.names}
     for name in {m[1] for entry in unused if (m := _OBJECT.search(entry.uri))} - used:
         with suppress(StorageError):  # a writer that has lost may still be writing there
-            storage.delete_tree(folder.path(name))
+            fs.delete_tree(folder.path(name))
     return freed + sum(entry.size for entry in unused)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from mr_elm import limits, storage
+from mr_elm import fs, limits
 from mr_elm.errors import DataError, StorageError
 from mr_elm.tables.source import Place
 
@@ -25,7 +25,7 @@ def _lines_before(uri: str, offset: int) -> int | None:
         return None
     try:
         ranges = ((start, min(2**23, offset - start)) for start in range(0, offset, 2**23))
-        return sum(storage.read(uri, start, length).count(b"\n") for start, length in ranges)
+        return sum(fs.read(uri, start, length).count(b"\n") for start, length in ranges)
     except StorageError:  # a task may be given rows from a file that it cannot open itself
         return None
 

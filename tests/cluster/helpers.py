@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import mr_elm
-from mr_elm import storage
+from mr_elm import fs
 from tests.support import ROOT
 
 HEADER = "x,y,colour,label\n"
@@ -27,7 +27,7 @@ def rows(count, seed):
 
 
 def put(uri, lines, header=HEADER):
-    storage.create(str(uri), (header + "".join(lines)).encode())
+    fs.create(str(uri), (header + "".join(lines)).encode())
     return str(uri)
 
 

@@ -19,7 +19,7 @@ import boto3
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.emr.models import emr_backends
 
-from mr_elm import storage
+from mr_elm import fs
 from tests.cluster.helpers import bare_python
 
 APPLICATION = "application_1_0001"
@@ -77,7 +77,7 @@ class MockEmr(threading.Thread):
                 python.with_name("python3.11").symlink_to(python)
             self._paths[cluster.id] = f"{python.parent}{os.pathsep}{os.environ['PATH']}"
             for action in cluster.bootstrap_actions:
-                script = storage.read(action.script_path).decode()
+                script = fs.read(action.script_path).decode()
                 self._call(cluster, ["bash", "-c", script, "action", *action.args], self.folder)
         return os.environ | {"PATH": self._paths[cluster.id]}
 
@@ -91,7 +91,7 @@ class MockEmr(threading.Thread):
         if cluster.log_uri:
             text = self.logs[-1]
             data = gzip.compress(text if isinstance(text, bytes) else text.encode())
-            storage.create(f"{cluster.log_uri}{cluster.id}/{name}", data)
+            fs.create(f"{cluster.log_uri}{cluster.id}/{name}", data)
 
     def _step(self, cluster, step, work):
         config = self.client.describe_step(ClusterId=cluster.id, StepId=step.id)["Step"]["Config"]
@@ -112,13 +112,13 @@ class MockEmr(threading.Thread):
         for switch, value in zip(arguments[::2], arguments[1::2], strict=True):
             given[switch].append(value)
         (output,) = given["-output"]
-        assert not storage.walk(output)
+        assert not fs.walk(output)
         for uri, name in (item.split("#") for item in given["-files"][0].split(",")):
             assert uri.startswith("s3://")
-            (work / name).write_bytes(storage.read(uri))
+            (work / name).write_bytes(fs.read(uri))
         for uri, name in (item.split("#") for item in given["-archives"]):
             (work / name).mkdir()
-            subprocess.run(["tar", "-xzC", work / name], input=storage.read(uri), check=True)
+            subprocess.run(["tar", "-xzC", work / name], input=fs.read(uri), check=True)
         env = dict(item.split("=", 1) for item in given["-cmdenv"])
         env |= {k.replace(".", "_"): v for k, v in (item.split("=", 1) for item in given["-D"])}
 
@@ -131,9 +131,9 @@ class MockEmr(threading.Thread):
             return done.stdout
 
         parts = []
-        for number, (uri, size, _) in enumerate(storage.find(given["-input"])):
+        for number, (uri, size, _) in enumerate(fs.find(given["-input"])):
             assert uri.startswith("s3://")
-            data = gzip.decompress(storage.read(uri)) if uri.endswith(".gz") else storage.read(uri)
+            data = gzip.decompress(fs.read(uri)) if uri.endswith(".gz") else fs.read(uri)
             split = {"file": uri, "start": "0", "length": str(size)}
             split = {f"mapreduce_map_input_{name}": value for name, value in split.items()}
             parts.append(task("-mapper", number, data, **split))
@@ -143,5 +143,5 @@ class MockEmr(threading.Thread):
                 shares[zlib.crc32(line.partition(b"\t")[0]) % reducers].append(line)
             parts = [task("-reducer", n, b"".join(share)) for n, share in enumerate(shares)]
         for number, part in enumerate(parts):
-            storage.create(f"{output.rstrip('/')}/part-{number:05}", part)
+            fs.create(f"{output.rstrip('/')}/part-{number:05}", part)
         return counters

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 import mr_elm
-from mr_elm import storage
+from mr_elm import fs
 from tests.cluster import helpers
 from tests.cluster.helpers import HEADER, put, retrained, rows
 from tests.conftest import new_bucket
@@ -29,7 +29,7 @@ ROWS = rows(3000, 0)
 def hadoop(hdfs_root):
     """The runner's options. No test may leave scratch behind."""
     yield ["--runner", "hadoop", "--no-conf", "--hadoop-tmp-dir", f"{hdfs_root}/tmp"]
-    assert storage.walk(f"{hdfs_root}/tmp") == []
+    assert fs.walk(f"{hdfs_root}/tmp") == []
 
 
 @pytest.fixture
@@ -84,9 +84,9 @@ def test_the_driver_trains_at_tile_1_with_a_retry_and_then_updates_from_any_file
     for name in ("a b.csv", "a,b.csv", "g[1].csv", "g1.csv", "{it's} 100%.csv"):
         put(f"{odd}/{name}", tens.pop())
     members = gzip.compress(HEADER.encode()) + gzip.compress("".join(tens.pop()).encode())
-    storage.create(f"{odd}/two members.csv.gz", members)
-    storage.create(f"{odd}/b.csv.bz2", bz2.compress("".join([HEADER, *tens.pop()]).encode()))
-    with storage.writer(f"{odd}/p.parquet") as stream:
+    fs.create(f"{odd}/two members.csv.gz", members)
+    fs.create(f"{odd}/b.csv.bz2", bz2.compress("".join([HEADER, *tens.pop()]).encode()))
+    with fs.writer(f"{odd}/p.parquet") as stream:
         pl.read_csv("".join([HEADER, *tens.pop()]).encode()).write_parquet(buffer := io.BytesIO())
         stream.write(buffer.getvalue())
     delta = ["--insert", parts, odd, put(tmp_path / "local [1].csv", tens.pop())]
@@ -122,11 +122,11 @@ def test_plain_hadoop_jar_trains_and_updates_and_merge_checks_the_output(
     assert counter(report, "failed map tasks") == 1
 
     for part in (f"{output}/part-00000", f"{output}/part-00001"):
-        data = storage.read(part)
+        data = fs.read(part)
         assert re.search(rb"^U,\d+,\d+\t-?\d+$", data, re.MULTILINE)
-        storage.delete(part)
+        fs.delete(part)
         assert "incomplete" in command("merge", output, "--model", ours, code=1).stderr
-        storage.create(part, data)
+        fs.create(part, data)
     mr_elm.train(tmp_path / "train.csv", tmp_path / "other", hidden=12, seed=1)
     assert "another spec" in command("merge", output, "--model", tmp_path / "other", code=1).stderr
     assert mr_elm.load(ours).version == 1
@@ -150,7 +150,7 @@ def test_the_page_runs_and_its_bundle_serves_a_python_without_mr_elm(hdfs_root, 
     assert command("evaluate", test, "--model", model, "--version", 2).stdout in driven.stdout
     here = command("predict", test, "--model", model, "--keep", "x", "--version", 2)
     header, *expected = here.stdout.splitlines()
-    parts = [storage.read(part.uri).decode() for part in storage.find([f"{hdfs_root}/predictions"])]
+    parts = [fs.read(part.uri).decode() for part in fs.find([f"{hdfs_root}/predictions"])]
     assert all(part.startswith(f"{header}\n") for part in parts)
     assert sorted(line for part in parts for line in part.split("\n")[1:-1]) == sorted(expected)
 
@@ -183,7 +183,7 @@ def test_a_failed_task_is_heard_through_yarn_and_leaves_no_parts(
     message = command("predict", data, "--model", model, *hadoop, *options, code=1).stderr
     assert f"{data}, line 3002" in message
     assert "'oops'" in message
-    assert storage.walk(output) == []
+    assert fs.walk(output) == []
 
 
 def test_a_node_without_mr_elm_says_so(hadoop, model, tmp_path):
@@ -198,7 +198,7 @@ def test_sigterm_kills_the_job_and_removes_the_scratch(hdfs_root, hadoop, model,
     line += ["--setup", "sleep 600"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as driver:
         job = next(line for line in driver.stderr if "Running job" in line).split("job_")[1].strip()
-        assert storage.walk(f"{hdfs_root}/tmp")
+        assert fs.walk(f"{hdfs_root}/tmp")
         driver.terminate()
         assert "Traceback" not in driver.stderr.read()
     assert driver.returncode == 130

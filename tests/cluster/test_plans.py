@@ -12,10 +12,11 @@ from dataclasses import replace
 import pytest
 
 import mr_elm
-from mr_elm import driver, storage
+from mr_elm import driver, fs
 from mr_elm.errors import MrElmError, UsageError
-from mr_elm.jobs import task
-from mr_elm.runners import containers, failures, staging
+from mr_elm.runners import failures
+from mr_elm.runners.cluster import containers, staging
+from mr_elm.tasks import script
 from tests.cluster import helpers
 from tests.cluster.helpers import put, rows
 from tests.conftest import new_bucket
@@ -94,8 +95,8 @@ def test_hadoop_streams_only_what_it_reads_as_we_do(data, tmp_path):
 
 def test_more_maps_make_more_lists(tmp_path):
     plan(put(tmp_path / "a b.csv", rows(200, 0)), tmp_path, "-D", "mapreduce.job.maps=4")
-    lists = storage.walk(str(tmp_path / "plan" / "lists"))
-    assert [gzip.decompress(storage.read(entry.uri)).count(b"\n") for entry in lists] == [1] * 4
+    lists = fs.walk(str(tmp_path / "plan" / "lists"))
+    assert [gzip.decompress(fs.read(entry.uri)).count(b"\n") for entry in lists] == [1] * 4
 
 
 def test_what_cannot_be_planned_is_refused_and_leaves_nothing(data, tmp_path):
@@ -109,7 +110,7 @@ def test_what_cannot_be_planned_is_refused_and_leaves_nothing(data, tmp_path):
         plan(data, tmp_path, bundle=data)
     with pytest.raises(MrElmError, match="no such file"):
         plan(data, tmp_path, "--files", str(tmp_path / "absent"))
-    assert storage.walk(str(tmp_path / "plan")) == []
+    assert fs.walk(str(tmp_path / "plan")) == []
     plan(data, tmp_path)
     with pytest.raises(UsageError, match="new folder"):
         plan(data, tmp_path)
@@ -133,11 +134,11 @@ def test_a_bundle_names_its_python_and_refuses_another(data, tmp_path, tmp_path_
     assert mapper.startswith(f"python3.{sys.version_info.minor} ")
     with tarfile.open(bundle) as archive:
         label = json.load(archive.extractfile(archive.next()))
-    storage.create(
-        str(tmp_path / task.BUNDLE / task.BUNDLE_LABEL),
+    fs.create(
+        str(tmp_path / script.BUNDLE / script.BUNDLE_LABEL),
         json.dumps(label | {"python": "3.99"}).encode(),
     )
-    done = subprocess.run([sys.executable, task.__file__], cwd=tmp_path, capture_output=True)
+    done = subprocess.run([sys.executable, script.__file__], cwd=tmp_path, capture_output=True)
     assert failures.task_message([done.stderr]).startswith("The bundle is for Python 3.99")
     assert ".tar.gz" in command("bundle", tmp_path / "b.zip", code=2).stderr
     assert (
@@ -147,7 +148,7 @@ def test_a_bundle_names_its_python_and_refuses_another(data, tmp_path, tmp_path_
 
 def test_a_tasks_message_is_cut_from_its_log():
     message = "two bad rows:\n  first\nand a remedy"
-    log = f"reporter:status:x\n{task.last_words(message)}\njava.lang.RuntimeException\n\tat Pipe"
+    log = f"reporter:status:x\n{script.last_words(message)}\njava.lang.RuntimeException\n\tat Pipe"
     crash = b'Traceback (most recent call last):\n  File "x", line 1\nMemoryError: no\n'
     assert failures.task_message([crash, log.encode()]) == message
     assert failures.task_message([crash]) == "A task failed: MemoryError: no"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from mr_elm import storage
+from mr_elm import fs
 
 pytestmark = pytest.mark.cluster
 
@@ -37,7 +37,7 @@ def listening_addresses(home):
 
 
 def run_mrjob(hdfs_root, text):
-    storage.create(f"{hdfs_root}/in.txt", text)
+    fs.create(f"{hdfs_root}/in.txt", text)
     options = ["-r", "hadoop", "--no-conf", "--no-bootstrap-mrjob", "--python-bin", sys.executable]
     options += ["--hadoop-tmp-dir", f"{hdfs_root}/tmp", "-D", "mapreduce.job.maps=1"]
     command = [sys.executable, JOB, *options, f"{hdfs_root}/in.txt"]
@@ -46,7 +46,7 @@ def run_mrjob(hdfs_root, text):
 
 def test_a_streaming_job_runs_on_yarn_and_listens_only_on_loopback(hdfs_root, tmp_path):
     lines = [b"%d" % n for n in range(30_000)]
-    storage.create(f"{hdfs_root}/in.txt", b"\n".join(lines))
+    fs.create(f"{hdfs_root}/in.txt", b"\n".join(lines))
     command = ["hadoop", "jar", os.environ["HADOOP_STREAMING_JAR"], "-D", "mapreduce.job.maps=3"]
     command += ["-input", f"{hdfs_root}/in.txt", "-output", f"{hdfs_root}/out"]
     command += ["-mapper", "cat", "-reducer", "cat", "-numReduceTasks", "2"]
@@ -59,7 +59,7 @@ def test_a_streaming_job_runs_on_yarn_and_listens_only_on_loopback(hdfs_root, tm
     assert job.returncode == 0, report
     assert "Submitted application application_" in report
     assert "Launched map tasks=3" in report
-    parts = [storage.read(entry.uri).split() for entry in storage.find([f"{hdfs_root}/out"])]
+    parts = [fs.read(entry.uri).split() for entry in fs.find([f"{hdfs_root}/out"])]
     assert len(parts) == 2
     assert sorted(parts[0] + parts[1]) == sorted(lines)
     assert addresses == {"127.0.0.1"}

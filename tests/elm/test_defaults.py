@@ -8,7 +8,7 @@ import pytest
 from mr_elm.elm.accumulator import Accumulator
 from mr_elm.elm.activations import KINDS
 from mr_elm.elm.freeze import freeze
-from mr_elm.elm.options import Network, Ridge
+from mr_elm.elm.network import Network, Ridge
 from mr_elm.elm.probabilities import probabilities
 from mr_elm.elm.rows import Labels, Rows
 from mr_elm.elm.solve import Solution, solve

@@ -12,8 +12,8 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 import mr_elm
-from mr_elm import storage
-from mr_elm.runners import bundles
+from mr_elm import fs
+from mr_elm.runners.cluster import bundles
 from tests.cluster import helpers
 from tests.cluster.helpers import put, retrained, rows
 from tests.cluster.mock_emr import MockEmr
@@ -41,7 +41,7 @@ def emr(tmp_path, monkeypatch):
 def root(emr):
     root = f"{new_bucket()}/elm"
     yield root
-    storage.delete_tree(root)
+    fs.delete_tree(root)
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def options(root):
 
 
 def scratch(root):
-    return [entry.uri for entry in storage.walk(root) if "/mr-elm-" in entry.uri]
+    return [entry.uri for entry in fs.walk(root) if "/mr-elm-" in entry.uri]
 
 
 def aws_heeds_the_endpoint():
@@ -123,7 +123,7 @@ def test_a_new_cluster_gets_a_bundle_by_default(emr, tmp_path, tmp_path_factory,
 def test_predictions_land_on_s3(root, model, options, tmp_path):
     line = ["predict", tmp_path / "data.csv", "--model", model]
     report = command(*line, *options, "--output", f"{root}/out").stderr
-    assert storage.read(f"{root}/out/part-00000").decode() == command(*line).stdout
+    assert fs.read(f"{root}/out/part-00000").decode() == command(*line).stdout
     assert "rows predicted: 500" in report
 
 
@@ -173,4 +173,4 @@ def test_limits_are_checked_before_a_step_is_added(emr, root, model, options, tm
     assert not emr.clusters
     add_steps(emr, cluster := emr.new_cluster(), [{"Jar": "a.jar", "Args": []}] * 256)
     assert "256 steps" in command(*line, "--cluster-id", cluster, code=1).stderr
-    assert scratch(root) == storage.walk(f"{root}/plan") == []
+    assert scratch(root) == fs.walk(f"{root}/plan") == []

@@ -1,6 +1,6 @@
 import pytest
 
-from mr_elm.runners import pool
+from mr_elm.elm import threads as pool
 
 
 @pytest.mark.parametrize("threads", [1, 2, 7])

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 import mr_elm
-from mr_elm import storage
+from mr_elm import fs
 from mr_elm.errors import MrElmError, StorageError
 from tests.support import files_of, table, write
 
@@ -76,7 +76,7 @@ def at_storage_call(number, event, after=False):
 
     with pytest.MonkeyPatch.context() as patch:
         for name in ("stat", "read", "walk", "create", "writer", "delete", "delete_tree"):
-            patch.setattr(storage, name, wrap(name, getattr(storage, name)))
+            patch.setattr(fs, name, wrap(name, getattr(fs, name)))
         yield fired
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mr_elm
-from mr_elm import storage
+from mr_elm import fs
 from mr_elm.elm.tally import Counts, Tally
 from mr_elm.errors import WrongDeltaError
 from mr_elm.store import ledger
@@ -145,9 +145,9 @@ def test_it_costs_eight_bytes_a_row_and_a_check_reads_little(tmp_path, monkeypat
     keys = np.random.default_rng(0).integers(2**64, size=1_500_000, dtype=np.uint64)
     folder = Folder(tmp_path)
     runs = append(folder, [], tally_of(keys))
-    assert sum(entry.size for entry in storage.walk(folder.uri)) < 8.1 * len(keys)
-    sizes, read = [], storage.read
-    monkeypatch.setattr(storage, "read", lambda *a: sizes.append(len(data := read(*a))) or data)
+    assert sum(entry.size for entry in fs.walk(folder.uri)) < 8.1 * len(keys)
+    sizes, read = [], fs.read
+    monkeypatch.setattr(fs, "read", lambda *a: sizes.append(len(data := read(*a))) or data)
     assert not ledger.audit(folder, runs, tally_of(keys[:10], -1)).unknown
     assert sum(sizes) < 100_000
 

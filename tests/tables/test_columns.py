@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import mr_elm
-from mr_elm.tables import sample
+from mr_elm.tables.detect import sample
 from tests.support import write
 
 RNG = np.random.default_rng(0)

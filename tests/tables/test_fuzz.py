@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 import mr_elm
 from mr_elm.errors import DataError
-from mr_elm.jobs.protocol import RecordProtocol, Tile
-from mr_elm.tables import cells, delimited, splits
-from mr_elm.tables.floats import as_printed
-from mr_elm.tables.records import tidy
+from mr_elm.tables.read import cells, delimited, splits
+from mr_elm.tables.read.floats import as_printed
+from mr_elm.tables.read.records import tidy
 from mr_elm.tables.source import Chunk, Dialect, Layout, Notation, Place, Source
 from mr_elm.tables.words import read_number
+from mr_elm.tasks.protocol import RecordProtocol, Tile
 from tests.support import SEEDED
 from tests.tables.test_dialects import text
 

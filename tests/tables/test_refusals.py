@@ -10,7 +10,7 @@ from deltalake import write_deltalake
 import mr_elm
 from mr_elm import limits
 from mr_elm.errors import DataError, MrElmError
-from mr_elm.tables import sample
+from mr_elm.tables.detect import sample
 from tests.support import table, write
 from tests.tables.test_dialects import CLEAN, VARIANTS, save, text
 

@@ -1,0 +1,1 @@
+"""What each command does, between the front door and the jobs."""

@@ -1,0 +1,64 @@
+"""Prepare a training job or a delta for someone else to run. `merge` commits its output."""
+
+import shlex
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mr_elm import driver, fs
+from mr_elm.errors import DataError, UsageError
+from mr_elm.model import URI
+from mr_elm.runners import through_mrjob
+from mr_elm.runners.running import Running
+from mr_elm.tables.detect.files import Data
+from mr_elm.tables.read.splits import splits
+from mr_elm.tasks.job import Job
+from mr_elm.tasks.workspace import OUTPUT
+
+
+@dataclass(frozen=True)
+class Plan:
+    output: str  # the folder that the job will write
+    merge: str  # the shell command that commits it
+    command: str | None = None  # the `hadoop jar` shell command, or for EMR:
+    steps: list[dict[str, Any]] | None = None  # what `aws emr add-steps` takes, as JSON
+
+
+def plan_train(data: Data, model: URI, plan: URI, **options: Any) -> Plan:
+    """Write the job that `train` would run to the new folder `plan`."""
+    return _plan(*driver.training(data, model, **_for_a_cluster(options)), model, plan)
+
+
+def plan_update(model: URI, plan: URI, **options: Any) -> Plan:
+    """Write the job that `update` would run to the new folder `plan`."""
+    return _plan(*driver.updating(model, **_for_a_cluster(options)), model, plan)
+
+
+def _for_a_cluster(options: dict[str, Any]) -> dict[str, Any]:
+    runner = options.get("runner") or "hadoop"
+    if runner not in ("hadoop", "emr"):
+        raise UsageError(f"A plan is for --runner hadoop or emr, not {runner}.")
+    return options | {"runner": runner}
+
+
+def _plan(job: Job, running: Running, model: URI, folder: URI) -> Plan:
+    model, folder = fs.absolute(model), fs.absolute(folder)
+    if running.runner == "emr":
+        for option, uri in (("--plan", folder), ("--model", model)):
+            if not uri.startswith("s3"):
+                raise UsageError(f"{uri}: EMR's steps cannot reach it. Put {option} on s3://.")
+    if fs.stat(folder) or fs.walk(folder):
+        raise UsageError(f"{folder} is not empty. Each plan needs a new folder.")
+    if not any(splits(job.sources)):
+        raise DataError("The files have no rows, so there is no job to plan.")
+    output = fs.join(folder, OUTPUT)
+    merge = ["merge", output, "--model", model]
+    plan = Plan(output, shlex.join(["mr-elm", *merge]))
+    with through_mrjob.on_cluster(job, running, folder) as runner:
+        try:
+            if running.runner == "emr":
+                return replace(plan, steps=runner.steps(merge))
+            return replace(plan, command=runner.command())
+        except BaseException:
+            for entry in fs.walk(folder):
+                fs.delete(entry.uri)
+            raise

@@ -1,0 +1,287 @@
+"""scikit-learn estimators: thin classes over the core that the jobs use."""
+
+import secrets
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from mr_elm.elm.network import Network, Ridge, check_ridge
+from mr_elm.elm.rows import Labels
+from mr_elm.elm.spec import Schema
+from mr_elm.errors import DataError, UsageError
+from mr_elm.estimators import given_y, saving
+from mr_elm.estimators.learner import Batch, Learner, sample_index
+from mr_elm.estimators.sequential import SequentialLearner
+from mr_elm.model import URI, Model
+from mr_elm.tables.frames import Features
+from mr_elm.tables.match import positional
+from mr_elm.tasks import arrays as predicting
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import column_or_1d
+except ImportError as error:
+    raise ImportError(
+        "The estimators need scikit-learn: install mr-elm's `sklearn` extra."
+    ) from error
+
+
+class _ELM(BaseEstimator):
+    """`hidden`, `nodes`, `members`, `ridge` and `precision` are as for `mr-elm train`.
+
+    `random_state` seeds the hidden layer, which `fit` draws once. X may be an array, a sparse
+    matrix or a data frame, with categories and missing cells.
+    """
+
+    _kind: ClassVar[type[Learner]] = Learner
+
+    def __init__(
+        self,
+        hidden: int = Network.hidden,
+        nodes: str = Network.nodes,
+        members: int = Network.members,
+        ridge: Ridge = "auto",
+        precision: str = Network.precision,
+        random_state: Any = Network.seed,
+    ) -> None:
+        self.hidden = hidden
+        self.nodes = nodes
+        self.members = members
+        self.ridge = ridge
+        self.precision = precision
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Freeze a new spec, and learn these rows alone."""
+        self._start(X, y)
+        _ = self._learner.solution
+        return self
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Add rows to those learned so far."""
+        if not self.__sklearn_is_fitted__():
+            self._start(X, y)
+        else:
+            if self.ridge != self._learner.ridge:
+                self._learner.set_ridge(check_ridge(self.ridge))
+            self._learner.add(self._batch(X, y))
+        return self
+
+    def forget(self, X: Any, y: Any) -> Self:
+        """Remove rows exactly. If the model does not hold them all, raise and change nothing."""
+        self._fitted().remove(self._batch(X, y))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        learner = self._fitted()
+        return predicting.decisions(learner.spec, learner.solution, self._features(X))
+
+    def save(self, model: URI) -> Model:
+        """Store a new model, or the next version of the one that this estimator came from."""
+        stored = saving.save(self._fitted(), model, self._origin)
+        self._origin: saving.Origin | None = saving.origin_of(stored)
+        return stored
+
+    @classmethod
+    def load(cls, model: URI, version: int | None = None) -> Self:
+        """Continue from a stored model, whichever command or estimator made it."""
+        learner, origin = saving.open_learner(cls._kind, model, version)
+        schema, layer = learner.spec.schema, learner.spec.layer
+        if (schema.task == "regress") != issubclass(cls, RegressorMixin):
+            raise UsageError(
+                f"The task of {origin[0]} is {schema.task}: {cls.__name__} cannot load it."
+            )
+        self = cls(
+            learner.nodes, ",".join(layer.kinds), layer.members, learner.ridge, layer.precision
+        )
+        self._adopt(learner, given_y.originals_of(learner.classes, schema))
+        self._origin = origin
+        return self
+
+    @property
+    def digest_(self) -> str:
+        """As a stored model's digest: equal for equal rows under one spec."""
+        return self._fitted().settled().digest(self._learner.spec)
+
+    @property
+    def ridge_(self) -> float:
+        return self._fitted().solution.ridge
+
+    @property
+    def beta_(self) -> np.ndarray:
+        """The output weights on the integer hidden rows: (members, 1 + hidden, outputs)."""
+        return self._fitted().solution.beta.copy()
+
+    def _start(self, X: Any, y: Any) -> None:
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = secrets.randbits(32) if seed is None else int(seed.random() * 2**32)
+        network = Network(self.hidden, self.nodes, self.members, self.precision, int(seed))
+        features = _checked(Features(X))
+        wanted, task, originals = self._first_targets(y)
+        batch = _paired(features, wanted)
+        outputs = 1 if isinstance(wanted, Labels) else len(wanted)
+        names = _column_names(features, y, outputs)
+        inputs = names[: features.width]
+        kinds = dict(
+            zip(inputs, features.kinds(sample_index(features.height, features.width)), strict=True)
+        )
+        schema = Schema.of(names, kinds, names[features.width :], **task)
+        self._adopt(self._kind.start(schema, batch, network, check_ridge(self.ridge)), originals)
+
+    def _adopt(self, learner: Learner, originals: dict[str, Any]) -> None:
+        schema = learner.spec.schema
+        inputs, self._originals = schema.inputs, originals
+        self._learner, self._origin, self.n_features_in_ = learner, None, len(inputs)
+        self._declared: np.ndarray | None = None
+        if hasattr(self, "feature_names_in_"):
+            delattr(self, "feature_names_in_")
+        if schema.columns != positional(len(schema.columns)):
+            self.feature_names_in_ = np.array(inputs, object)
+
+    def _first_targets(self, y: Any) -> tuple[Labels | np.ndarray, dict[str, Any], dict[str, Any]]:
+        """The targets of a new model, what its schema says of them, and each class's value."""
+        return given_y.reals(y), {"task": "regress"}, {}
+
+    def _targets(self, y: Any) -> Labels | np.ndarray:
+        values, expected = given_y.reals(y), len(self._learner.spec.schema.targets)
+        if len(values) != expected:
+            raise DataError(f"y has {len(values)} columns, but the model has {expected} targets.")
+        return values
+
+    def _batch(self, X: Any, y: Any) -> Batch:
+        return _paired(self._features(X), self._targets(y))
+
+    def _features(self, X: Any) -> Features:
+        features = _checked(Features(X))
+        widths = (self.n_features_in_, len(self._learner.spec.schema.features))
+        if features.names is None and features.width not in widths:
+            raise DataError(
+                f"X has {features.width} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return features
+
+    def _fitted(self) -> Learner:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._learner
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_learner" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+class ELMRegressor(RegressorMixin, _ELM):
+    """ELM regression on one or several targets, with exact `partial_fit` and `forget`."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+class ELMClassifier(ClassifierMixin, _ELM):
+    """ELM classification, with exact `partial_fit` and `forget`. A 0/1 matrix y is multi-label."""
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Add rows. A class may come at any time; `classes` merely lists some in advance."""
+        super().partial_fit(X, y)
+        if classes is not None:
+            self._declared = np.unique(classes)
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The classes that have rows or were declared, sorted; or the labels' positions."""
+        labels = self._labels()
+        return np.sort(labels) if self._declared is None else np.union1d(labels, self._declared)
+
+    def predict(self, X: Any, balanced: bool = False) -> np.ndarray:
+        learner = self._fitted()
+        found = predicting.decisions(learner.spec, learner.solution, self._features(X), balanced)
+        return self._labels()[found] if learner.spec.schema.task == "classify" else found
+
+    def predict_proba(self, X: Any, balanced: bool = False) -> np.ndarray:
+        """Calibrated probabilities in the order of `classes_`, which `balanced` evens out."""
+        learner = self._fitted()
+        chances = predicting.chances(learner.spec, learner.solution, self._features(X), balanced)
+        classes = self.classes_
+        columns = np.zeros((len(chances), len(classes)))
+        columns[:, np.searchsorted(classes, self._labels())] = chances
+        return columns
+
+    def _labels(self) -> np.ndarray:
+        """The solution's classes, as values of the type that y had."""
+        schema = self._fitted().spec.schema
+        if schema.task == "multilabel":
+            return np.arange(len(schema.targets))
+        return np.array([self._originals[label] for label in self._learner.classes])
+
+    def _first_targets(self, y: Any) -> tuple[Labels | np.ndarray, dict[str, Any], dict[str, Any]]:
+        values = given_y.values_of(y)
+        if values.ndim == 2 and values.shape[1] > 1:
+            return given_y.binary(given_y.reals(values)), {"task": "multilabel"}, {}
+        originals: dict[str, Any] = {}
+        labels = given_y.labels(_vector(values), originals)
+        return labels, {"task": "classify", **given_y.label_facts(originals)}, originals
+
+    def _targets(self, y: Any) -> Labels | np.ndarray:
+        if self._learner.spec.schema.task == "multilabel":
+            return given_y.binary(super()._targets(y))
+        return given_y.labels(_vector(given_y.values_of(y)), self._originals)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class OSELMRegressor(ELMRegressor):
+    """OS-ELM regression, for predicting after every row. With `members` > 1 it is EOS-ELM."""
+
+    _kind = SequentialLearner
+
+
+class OSELMClassifier(ELMClassifier):
+    """OS-ELM classification, for predicting after every row. With `members` > 1 it is EOS-ELM."""
+
+    _kind = SequentialLearner
+
+
+def _vector(values: np.ndarray) -> np.ndarray:
+    return values if values.ndim == 1 else column_or_1d(values, warn=True)
+
+
+def _checked(features: Features) -> Features:
+    shape = (features.height, features.width)
+    for count, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
+        if not count:
+            raise DataError(f"X has 0 {what} (shape={shape}) while a minimum of 1 is required.")
+    return features
+
+
+def _paired(features: Features, wanted: Labels | np.ndarray) -> Batch:
+    count = len(wanted.codes) if isinstance(wanted, Labels) else wanted.shape[1]
+    if count != features.height:
+        raise DataError(f"X has {features.height:,} rows, but y has {count:,}.")
+    return Batch(features, wanted)
+
+
+def _column_names(features: Features, y: Any, outputs: int) -> tuple[str, ...]:
+    """The columns of X, then those of y. An array's go by position, as a headerless file's do."""
+    if features.names is None:
+        return positional(features.width + outputs)
+    given = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    if len(given) != outputs or not all(isinstance(name, str) and name for name in given):
+        given = ["target"] if outputs == 1 else [f"target{j + 1}" for j in range(outputs)]
+    names = (*features.names, *(name + "_" * (name in features.names) for name in given))
+    if len(set(names)) < len(names):
+        raise DataError("X or y has two columns of one name. Rename one.")
+    return names

@@ -1,0 +1,181 @@
+"""A model in memory: the frozen spec, the exact sums and the ledger."""
+
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mr_elm.elm import threads as pool
+from mr_elm.elm.accumulator import Accumulator
+from mr_elm.elm.blas import one_thread
+from mr_elm.elm.freeze import freeze
+from mr_elm.elm.moments import class_order
+from mr_elm.elm.network import Network, Ridge
+from mr_elm.elm.rows import Index, Labels, Rows
+from mr_elm.elm.solve import Solution, solve
+from mr_elm.elm.spec import Schema, Spec
+from mr_elm.elm.sums import Sums
+from mr_elm.elm.tally import Counts, net
+from mr_elm.elm.targets import check_class_count
+from mr_elm.errors import MrElmError, WrongDeltaError
+from mr_elm.tables.frames import Features
+from mr_elm.tasks.arrays import slices
+
+# A first chunk with fewer distinct rows than FEW says too little about the columns. The rows are
+# then kept, and the spec is frozen again from the first 2, 4, 8, … of them, up to ENOUGH.
+FEW, ENOUGH = 32, 256
+
+
+class Batch(NamedTuple):
+    """Labelled rows in memory."""
+
+    features: Features
+    targets: Labels | np.ndarray
+
+    def rows(self, schema: Schema, index: Index = slice(None)) -> Rows:
+        rows, targets = self.features.rows(schema, index), self.targets
+        if not (isinstance(index, slice) and index == slice(None)):
+            targets = targets.take(index) if isinstance(targets, Labels) else targets[:, index]
+        return Rows(rows.numbers, rows.categories, targets)
+
+
+def sample_index(height: int, width: int) -> Index:
+    """A small table whole, as `train` samples a small file; or else rows from all over it."""
+    if height * width <= 2**20:
+        return slice(None)
+    count = min(height, 8192, max(2**22 // width, 512))
+    return np.sort(np.random.default_rng(0).choice(height, count, replace=False))
+
+
+@dataclass(eq=False)
+class Learner:
+    spec: Spec
+    sums: Sums
+    ledger: list[Counts] | None  # netted runs, largest first
+    ridge: Ridge
+    nodes: int
+    early: tuple[Network, Rows] | None = None  # while the spec may be frozen again
+    _solution: Solution | None = field(default=None, repr=False)
+
+    @classmethod
+    def start(cls, schema: Schema, batch: Batch, network: Network, ridge: Ridge) -> Self:
+        features = batch.features
+        spec = freeze(
+            schema, batch.rows(schema, sample_index(features.height, features.width)), network
+        )
+        learner = cls(spec, Sums.zero(spec), [], ridge, spec.layer.size)
+        sums, prints = learner._sum(batch, 1)
+        learner._apply(sums, prints)
+        if len(prints.keys) < FEW and features.height < ENOUGH:
+            learner.early = network, batch.rows(spec.schema)
+        return learner
+
+    @property
+    def solution(self) -> Solution:
+        if self._solution is None:
+            if not self.settled().rows:
+                raise MrElmError("The model holds no rows: all have been forgotten.")
+            self._solution = solve(self.spec, self.sums, self.ridge, self.nodes)
+        return self._solution
+
+    @property
+    def classes(self) -> list[str]:
+        """In the solution's order, without solving."""
+        if self._solution:
+            return self._solution.classes
+        return sorted(self.settled().class_counts, key=class_order)
+
+    def settled(self) -> Sums:
+        """The sums of every row so far."""
+        return self.sums
+
+    def set_ridge(self, ridge: Ridge) -> None:
+        self.ridge = ridge
+        self._drop_solution()
+
+    def add(self, batch: Batch) -> None:
+        if self.early and self._refreeze(batch):
+            return
+        self._add(batch)
+
+    def _add(self, batch: Batch) -> None:
+        self._apply(*self._sum(batch, 1))
+
+    def remove(self, batch: Batch) -> None:
+        """Nothing changes unless the model holds every row."""
+        self.settled()
+        delta, prints = self._sum(batch, -1)
+        if self.ledger is not None:
+            left = prints.counts + sum(run.count_of(prints.keys) for run in self.ledger)
+            if wrong := -int(left[left < 0].sum()):
+                raise WrongDeltaError(
+                    f"{wrong:,} of the {batch.features.height:,} rows to forget are not held by "
+                    "the model, which is unchanged. Forget rows exactly as they were learned, "
+                    "and no more often."
+                )
+        elif not (self.sums + delta).is_possible():
+            raise WrongDeltaError("The model does not hold these rows, and is unchanged.")
+        self._apply(delta, prints)
+        self.early = None
+
+    def _sum(self, batch: Batch, sign: int) -> tuple[Sums, Counts]:
+        spec = self.spec
+
+        def work(share: Iterable[slice]) -> tuple[Sums, Counts]:
+            return sum_rows(spec, (batch.rows(spec.schema, index) for index in share), sign)
+
+        blocks, threads = slices(spec, batch.features.height)
+        sums, prints = zip(*pool.share([blocks], work, threads), strict=True)
+        return reduce(operator.iadd, sums), net(prints)
+
+    def _apply(self, delta: Sums, prints: Counts) -> None:
+        self._drop_solution()
+        self._absorb(delta, prints)
+
+    def _drop_solution(self) -> None:
+        self._solution = None
+
+    def _absorb(self, delta: Sums, prints: Counts) -> None:
+        check_class_count(len(self.sums.class_counts | delta.class_counts))
+        self.sums += delta
+        if self.ledger is not None:
+            while self.ledger and len(self.ledger[-1].keys) <= 2 * len(prints.keys):
+                prints = net([self.ledger.pop(), prints])
+            self.ledger.append(prints)
+
+    def _refreeze(self, batch: Batch) -> bool:
+        """Keep the rows. If it is time, start again from all of them with a better spec."""
+        assert self.early
+        network, kept = self.early
+        schema = self.spec.schema
+        rows = Rows.join([kept, batch.rows(schema, slice(0, ENOUGH - len(kept)))])
+        count = 2 ** (len(rows).bit_length() - 1)
+        if count <= len(kept):
+            self.early = network, Rows.join([kept, batch.rows(schema)])
+            return False
+        spec = freeze(schema, rows.take(slice(count)), network)
+        numbers = [schema.numbers.index(name) for name in spec.schema.numbers]
+        categories = [kept.categories[schema.categories.index(n)] for n in spec.schema.categories]
+        kept = Rows(kept.numbers[numbers], categories, kept.targets)
+        fresh = Learner(spec, Sums.zero(spec), [], self.ridge, self.nodes)
+        fresh._absorb(*sum_rows(spec, [kept]))
+        fresh._add(batch)
+        self.settled()
+        self.spec, self.sums, self.ledger = spec, Sums.zero(spec), []
+        self._apply(fresh.sums, net(fresh.ledger or []))
+        self.early = (
+            None if count == ENOUGH else (network, Rows.join([kept, batch.rows(spec.schema)]))
+        )
+        return True
+
+
+@one_thread
+def sum_rows(spec: Spec, blocks: Iterable[Rows], sign: int = 1) -> tuple[Sums, Counts]:
+    prints: list[Counts] = []
+    accumulator = Accumulator(spec, prints.append)
+    for rows in blocks:
+        accumulator.add(rows, sign)
+    return accumulator.finish(), net(prints)

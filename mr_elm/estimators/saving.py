@@ -1,0 +1,59 @@
+"""A learner ↔ a stored model."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from mr_elm.elm.network import Ridge
+from mr_elm.elm.tally import Tally, net
+from mr_elm.errors import MrElmError
+from mr_elm.estimators.learner import Learner
+from mr_elm.model import URI, Model, load
+from mr_elm.store import commits, ledger
+from mr_elm.store.folder import Draft, Folder
+
+L = TypeVar("L", bound=Learner)
+Origin = tuple[str, str, Ridge, int]  # a stored version's folder, digest, ridge and nodes
+
+
+def open_learner(kind: type[L], uri: URI, version: int | None) -> tuple[L, Origin]:
+    def attempt(latest: int) -> tuple[L, Origin]:
+        model = load(uri, version)
+        manifest, runs = model.manifest, None
+        if manifest.ledger is not None:
+            runs = [net(list(ledger.contents(model.folder, manifest.ledger)))]
+        learner = kind(model.spec, model.sums(), runs, manifest.ridge_setting, manifest.nodes)
+        learner._solution = model.solution if model.rows else None
+        return learner, origin_of(model)
+
+    return Folder(uri).at_latest(attempt)
+
+
+def origin_of(model: Model) -> Origin:
+    return model.folder.uri, model.digest, model.manifest.ridge_setting, model.manifest.nodes
+
+
+def save(learner: Learner, uri: URI, origin: Origin | None) -> Model:
+    """Make a new model; or a new version of the one that it came from, if that has not moved on."""
+    folder, spec, sums, prints = Folder(uri), learner.spec, learner.settled(), None
+    if learner.ledger is not None:
+        prints = Tally()
+        for run in learner.ledger:
+            prints.add(run)
+    latest = folder.latest()
+    if not (latest and origin and origin[0] == folder.uri):
+        delta = commits.Delta(sums, prints, {"insert": sums.rows})
+        manifest = commits.create(folder, spec, delta, learner.ridge, learner.nodes)
+    else:
+        head = folder.manifest(latest)
+        if origin_of(Model(folder, head, spec)) != origin:
+            raise MrElmError(
+                f"{folder.uri} has changed since this estimator last met it, and saving would undo "
+                "that. Load it again, or save to another place."
+            )
+        with Draft(folder, latest + 1) as draft:
+            runs = None if prints is None else ledger.merge(draft, [], prints)
+            manifest = replace(head, action="save", id=None, changes={}, ledger=runs)
+            manifest = replace(manifest, ridge_setting=learner.ridge)
+            manifest = draft.commit(commits.with_sums(draft, manifest, spec, sums))
+    learner.early = None  # a stored spec is frozen for good
+    return Model(folder, manifest, spec, changed=True)

@@ -1,0 +1,247 @@
+"""HDFS through hdfs-native, which needs no JVM and reads the files in HADOOP_CONF_DIR."""
+
+import os
+import re
+import socket
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any, BinaryIO, TypeVar
+from xml.etree import ElementTree
+
+from mr_elm.errors import NotFoundError, StorageError
+from mr_elm.fs import remote
+from mr_elm.fs.base import Child, Entry, not_found
+from mr_elm.fs.uris import basename, is_hidden, join, split, temporary_beside
+
+T = TypeVar("T")
+
+_DEFAULT_PORT = "8020"
+_ATTEMPTS = "dfs.client.failover.max.attempts"
+_PASSING = re.compile("SafeModeException|RetriableException|DataTransferError|BlocksNotFound")
+_REMOTE_MESSAGE = re.compile(r'RPCError\("[\w.$]+", "(.*?)(\\n|"\))')
+_REMEDIES = {
+    "is not a directory": "A file is in the place of one of its folders: use another path.",
+    "must both be directories": "Name a file, not a folder.",
+    "AccessControlException": "Check the permissions, and HADOOP_USER_NAME or your Kerberos login.",
+    "QuotaExceededException": "The quota is used up: free some space, or have it raised.",
+    "InvalidPathException": "Use another name: HDFS allows no colon in one.",
+    "SafeModeException": "Try again when the name node has left safe mode.",
+    "fs.defaultFS": "Set HADOOP_CONF_DIR, or name the name node, as in hdfs://host:8020/path.",
+}
+_lock = threading.Lock()
+
+open_file = remote.open_file
+
+
+def stat(uri: str) -> Entry | None:
+    status = _status(uri)
+    return _entry(uri, status) if status else None
+
+
+def exists(uri: str) -> bool:
+    return _status(uri) is not None
+
+
+def identity(uri: str) -> Hashable:
+    return "hdfs", _name_node(split(uri)[1], _conf_dir()), _path(uri)
+
+
+def read(uri: str, start: int, length: int | None) -> bytes:
+    def fetch(client: Any) -> bytes:
+        file = client.read(_path(uri))
+        left = len(file) - start  # the library panics on a range that passes the end
+        count = left if length is None else min(length, left)
+        return file.read_range(start, count) if count > 0 else b""
+
+    return _attempt(uri, fetch)
+
+
+def children(uri: str) -> Iterator[Child]:
+    folder = _status(uri)
+    if not (folder and folder.isdir):
+        return
+    with suppress(NotFoundError):
+        for status in _attempt(uri, lambda client: list(client.list_status(_path(uri)))):
+            name = basename(status.path)
+            yield Child(name, _entry(join(uri, name), status))
+
+
+def files(uri: str, as_data: bool) -> Iterator[Entry]:
+    for name, entry in children(uri):
+        if not (as_data and is_hidden(name)):
+            yield from [entry] if entry else files(join(uri, name), as_data)
+
+
+def create(uri: str, data: bytes) -> bool:
+    def stage(client: Any) -> None:
+        file = client.create(_path(temporary), _replacing())
+        file.write(data)
+        _close(file)
+
+    with _temporary(uri) as temporary:
+        _attempt(uri, stage)
+        return _rename(temporary, uri, overwrite=False)
+
+
+@contextmanager
+def writer(uri: str) -> Iterator[BinaryIO]:
+    def send(data: bytes) -> None:
+        with _explained(uri):
+            file.write(data)
+
+    with _temporary(uri) as temporary:
+        file = _attempt(uri, lambda client: client.create(_path(temporary), _replacing()))
+        try:
+            yield remote.sink(send)
+        except BaseException:
+            with suppress(OSError, RuntimeError):
+                file.close()
+            raise
+        with _explained(uri):
+            _close(file)
+        _rename(temporary, uri, overwrite=True)
+
+
+def delete(uri: str) -> None:
+    if stat(uri):
+        _attempt(uri, lambda client: client.delete(_path(uri)))
+
+
+def delete_tree(uri: str) -> None:
+    status = _status(uri)
+    if status and status.isdir:
+        _attempt(uri, lambda client: client.delete(_path(uri), recursive=True))
+
+
+def _path(uri: str) -> str:
+    return split(uri)[2] or "/"
+
+
+def _status(uri: str) -> Any:
+    with suppress(NotFoundError):
+        return _attempt(uri, lambda client: client.get_file_info(_path(uri)))
+    return None
+
+
+def _entry(uri: str, status: Any) -> Entry | None:
+    return None if status.isdir else Entry(uri, status.length, status.modification_time / 1000)
+
+
+def _replacing() -> Any:
+    """Options that let a second attempt replace the first one's temporary file."""
+    from hdfs_native import WriteOptions
+
+    return WriteOptions(overwrite=True)
+
+
+def _close(file: Any) -> None:
+    try:
+        file.hsync()
+    except RuntimeError as error:
+        if "erasure-coded" not in str(error):  # such a file relies on its parity blocks instead
+            raise
+    file.close()
+
+
+@contextmanager
+def _temporary(beside: str) -> Iterator[str]:
+    uri = temporary_beside(beside)
+    try:
+        yield uri
+    finally:
+        with suppress(StorageError):
+            delete(uri)
+
+
+def _rename(temporary: str, uri: str, overwrite: bool) -> bool:
+    """Whether the temporary file got the name."""
+
+    def move(client: Any) -> None:
+        with suppress(FileExistsError):
+            client.rename(_path(temporary), _path(uri), overwrite)
+
+    size = _attempt(uri, lambda client: client.get_file_info(_path(temporary))).length
+    try:
+        _attempt(uri, move)
+    except StorageError:
+        # If a reply was lost, the request that was sent again found the file already moved.
+        moved = stat(uri)
+        if exists(temporary) or not moved or moved.size != size:
+            raise
+    return not exists(temporary)
+
+
+def _attempt(uri: str, request: Callable[[Any], T]) -> T:
+    if _first_process() != os.getpid():
+        raise StorageError(
+            f"{uri}: HDFS cannot be used in a fork of a process that has used it. "
+            "Use threads, or multiprocessing's 'spawn' start method."
+        )
+    with _explained(uri):
+        with _lock:
+            client = _client(split(uri)[1], _conf_dir(), os.environ.get("HADOOP_USER_NAME"))
+        return remote.retried(lambda: request(client), _is_passing)
+
+
+@lru_cache
+def _first_process() -> int:
+    """The process that has the library's threads. In its forks, a request would wait for ever."""
+    return os.getpid()
+
+
+@lru_cache(maxsize=8)
+def _client(host: str, conf_dir: str, user: str | None) -> Any:
+    """One client for each name node and environment."""
+    from hdfs_native import Client
+
+    # The default of 15 attempts takes three minutes to report a wrong address.
+    attempts = _setting(f"{conf_dir}/hdfs-site.xml", _ATTEMPTS) or "5"
+    return Client(f"hdfs://{host}" if host else None, {_ATTEMPTS: attempts})
+
+
+def _conf_dir() -> str:
+    return os.environ.get("HADOOP_CONF_DIR") or f"{os.environ.get('HADOOP_HOME')}/etc/hadoop"
+
+
+def _setting(site: str, name: str) -> str:
+    with suppress(OSError, ElementTree.ParseError):
+        return ElementTree.parse(site).findtext(f"property[name='{name}']/value", "").strip()
+    return ""
+
+
+@lru_cache
+def _name_node(host: str, conf_dir: str) -> tuple[str, str]:
+    """The address and port, the same for each way to name one name node."""
+    if not host:
+        host = split(_setting(f"{conf_dir}/core-site.xml", "fs.defaultFS"))[1]
+    name, _, port = host.partition(":")
+    with suppress(OSError):  # a name service of several name nodes has no address
+        name = socket.gethostbyname(name)
+    return name, port or _DEFAULT_PORT
+
+
+def _is_passing(error: Exception) -> bool:
+    refused = "Connection refused" in str(error)  # the library has kept trying already
+    return (type(error) is OSError and not refused) or bool(_PASSING.search(str(error)))
+
+
+@contextmanager
+def _explained(uri: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise StorageError(
+            f"{uri}: HDFS needs the hdfs-native package. Install mr-elm's `hdfs` extra: "
+            "pip install '.[hdfs]' in its checkout."
+        ) from error
+    except FileNotFoundError:
+        raise not_found(uri) from None
+    except (OSError, RuntimeError, ValueError) as error:
+        text = str(error)
+        message = _REMOTE_MESSAGE.match(text)
+        cause = message[1].replace("\\", "") if message else text.partition("\n")[0]
+        remedies = (remedy for sign, remedy in _REMEDIES.items() if sign in text)
+        remedy = next(remedies, "Check the address, and that HDFS is running and has space.")
+        raise StorageError(f"{uri}: {cause.rstrip('.')}. {remedy}") from error

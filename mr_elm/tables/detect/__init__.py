@@ -1,0 +1,1 @@
+"""Guesses about files and columns. Each is made once, before any job runs."""

@@ -1,0 +1,146 @@
+"""Work out a text file's layout from its first lines."""
+
+import io
+import re
+from dataclasses import replace
+from itertools import islice
+
+from mr_elm.errors import DataError
+from mr_elm.tables.detect.expected import Expected
+from mr_elm.tables.detect.header import find_start, usual_width
+from mr_elm.tables.faults import describe
+from mr_elm.tables.read import libsvm
+from mr_elm.tables.read.records import Record, records, tidy
+from mr_elm.tables.source import HIVE, WHITESPACE, Dialect, Layout, Notation, Place, Reading, Source
+from mr_elm.tables.words import is_ambiguous, is_number
+
+HEAD_LINES = 100
+CANDIDATES = (HIVE, "\t", ";", ",", "|", WHITESPACE)  # of equally good ones, the first wins
+
+_MARKED = re.compile(r"([-+]?(?:\d{1,3}(?:[., ]\d{3})+|\d*)([.,])\d+)(?:[eE][-+]?\d+)?")
+
+
+class Sniffer:
+    """Describes files one after another. Part files are alike, so the last one is tried first."""
+
+    def __init__(self, reading: Reading, expected: Expected) -> None:
+        self._reading, self.expected = reading, expected
+        self._last: tuple[Source, str, list[list[bool]]] | None = None
+
+    def describe(self, source: Source, head: str) -> Source | None:
+        """The source with its layout, or None if the file holds nothing."""
+        reading = self._reading
+        source = replace(source, row_bytes=len(head) // max(head.count("\n"), 1) + 1)
+        if not (self._last and _starts_alike(*self._last, head)):
+            lines = list(islice(io.StringIO(head, newline=""), HEAD_LINES))
+            if not reading.separator and libsvm.is_libsvm(lines):
+                return replace(source, layout=Layout("libsvm", ()))
+            if not (found := self._delimited(source, lines)):
+                return None
+            self._last = (
+                found,
+                "".join(lines[: found.skip_lines]),
+                _shape(lines[0], found.layout.dialect),
+            )
+        last = self._last[0]
+        decimal = reading.decimal or _decimal(
+            head[: 2**14], last.layout.dialect, self.expected.decimal
+        )
+        multiline = last.layout.dialect.quoting and (
+            reading.multiline or _has_line_breaks(head, last.layout)
+        )
+        layout = replace(
+            last.layout, multiline=multiline, notation=Notation(decimal, bool(reading.decimal))
+        )
+        return replace(
+            source, layout=layout, skip_bytes=last.skip_bytes, skip_lines=last.skip_lines
+        )
+
+    def _delimited(self, source: Source, lines: list[str]) -> Source | None:
+        text, reading = "".join(lines), self._reading
+        separators = reading.separator or [c for c in CANDIDATES if c in text or c == ","]
+        dialects = [Dialect(s, reading.quotes and s != HIVE) for s in separators]
+        dialect = max(dialects, key=lambda dialect: self._merit(text, dialect))
+        rows = _rows(text, dialect)
+        if not rows:
+            return None
+        start = find_start(rows, self.expected, reading.header)
+        first, names, header = rows[start.row], [""] * start.width, ""
+        if start.named:
+            names = _names(source.uri, first, rows[start.row + 1 :], start.width)
+            if not all(map(is_number, filter(None, names))):
+                header = _tidy("".join(lines[first.line : first.end]), dialect).rstrip("\r\n")
+        skipped = first.end if start.named else first.line
+        layout = Layout("delimited", tuple(names), start.named, dialect=dialect, header=header)
+        size = len("".join(lines[:skipped]).encode())
+        return replace(source, layout=layout, skip_bytes=size, skip_lines=skipped)
+
+    def _merit(self, text: str, dialect: Dialect) -> tuple[int, ...]:
+        """A separator is good if it uncovers known names and numbers, and cuts rows evenly."""
+        rows, spaces = _rows(text, dialect), dialect.separator == WHITESPACE
+        width = usual_width(rows) if rows else 0
+        even = [row.cells for row in rows if len(row.cells) == width]
+        numbers = sum(is_number(cell) for cells in even[-5:] for cell in cells[:200])
+        named = any(self.expected.is_header([c.strip() for c in cells]) for cells in even[:5])
+        if width < 2 or (spaces and not (numbers or named)):
+            return named, False, False, dialect.separator == ",", 0, 0
+        # Any text has spaces, so they count as separators only among mostly numbers.
+        enough = min(width, 200) * len(even[-5:]) / 2 if spaces else 1
+        return named, 2 * len(even) >= len(rows), numbers >= enough, not spaces, len(even), numbers
+
+
+def _tidy(text: str, dialect: Dialect) -> str:
+    return tidy(text.encode(), dialect).decode()
+
+
+def _rows(text: str, dialect: Dialect) -> list[Record]:
+    return list(records(_tidy(text, dialect), dialect))
+
+
+def _names(uri: str, header: Record, body: list[Record], width: int) -> list[str]:
+    """The header's names. A trailing separator, on it or on the rows, makes no column."""
+    names = [cell.strip() for cell in header.cells]
+    names[0] = names[0].removeprefix("# ")
+    while len(names) > width and not names[-1]:
+        names.pop()
+    longer = [row for row in body if any(cell.strip() for cell in row.cells[len(names) :])]
+    if 2 * len(longer) > len(body) > 1:
+        raise DataError(
+            f"{describe(Place(uri, 0, header.line))}: the header has {len(names):,} names, but the "
+            f"rows have {width:,} cells. Add the missing name, or pass the right --separator."
+        )
+    if not longer and all(len(row.cells) == width for row in body):
+        names += [""] * (width - len(names))  # so that the rows count as regular
+    return names
+
+
+def _starts_alike(last: Source, header: str, shape: list[list[bool]], head: str) -> bool:
+    """Whether `head` has the last file's header, or else a first row of the same shape."""
+    if last.layout.named:
+        return header.endswith("\n") and head.startswith(header)
+    first = _shape(head[: head.find("\n") + 1], last.layout.dialect)
+    return not header and first == shape and any(shape[0])
+
+
+def _shape(line: str, dialect: Dialect) -> list[list[bool]]:
+    return [list(map(is_number, row.cells)) for row in _rows(line, dialect)]
+
+
+def _has_line_breaks(head: str, layout: Layout) -> bool:
+    if '"' not in head or not any(line.count('"') % 2 for line in head.split("\n")):
+        return False
+    broken = [row for row in _rows(head, layout.dialect) if row.end > row.line + 1 and row.closed]
+    return bool(broken) and all(len(row.cells) == len(layout.names) for row in broken)
+
+
+def _decimal(lines: str, dialect: Dialect, usual: str) -> str:
+    """The mark that the cells prove; or else the likely one, which is `usual` for this model."""
+    commas = dialect.separator == ","
+    if ('"' if commas else ",") not in lines and (commas or usual == "."):
+        return "."
+    cells = (cell.strip() for row in _rows(lines, dialect) for cell in row.cells)
+    found = [(match[1], match[2]) for match in map(_MARKED.fullmatch, cells) if match]
+    certain = {mark for text, mark in found if text.count(mark) == 1 and not is_ambiguous(text)}
+    if certain or commas:
+        return "," if certain == {","} else "."
+    return "," if dialect.separator == ";" and {mark for _, mark in found} == {","} else usual

@@ -1,0 +1,111 @@
+"""DATA arguments → sources: find the files, and tell each one's format from its bytes."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import islice
+
+from mr_elm import fs, limits
+from mr_elm.errors import DataError, log, plural
+from mr_elm.tables.detect.dialect import Sniffer
+from mr_elm.tables.detect.expected import Expected
+from mr_elm.tables.detect.heads import HEAD_BYTES, read_head
+from mr_elm.tables.detect.lakes import check_folders
+from mr_elm.tables.read import libsvm, parquet
+from mr_elm.tables.read.splits import CHUNK_BYTES, whole
+from mr_elm.tables.source import Layout, Reading, Source
+from mr_elm.tables.words import name_key
+
+Data = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+LIBSVM_SCAN = 2**28  # bytes of a LIBSVM file that are searched for its lowest and highest index
+FOREIGN = {
+    b"PK\x03\x04": "a zip archive or a spreadsheet",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet",
+    b"\xfd7zXZ": "an xz archive",
+    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
+    b"\x04\x22\x4d\x18": "an LZ4 archive",
+    b"Obj\x01": "an Avro file",
+    b"ORC\n": "an ORC file",
+    b"SEQ\x06": "a sequence file",
+    b"ARROW1": "an Arrow file",
+    b'{"': "JSON",
+    b'[{"': "JSON",
+}
+
+
+def discover(data: Data, reading: Reading, expected: Expected | None = None) -> list[Source]:
+    """The files that hold anything. `expected` is given if there is a model already."""
+    patterns = [data] if isinstance(data, str | os.PathLike) else list(data)
+    sniffer, sources = Sniffer(reading, expected or Expected()), []
+    for source, head in _openings(fs.find(patterns), reading):
+        described = source if head is None else sniffer.describe(source, head)
+        if described is None:
+            continue
+        if described.layout.format == "libsvm":
+            described = _measure_libsvm(
+                described, reading, CHUNK_BYTES if expected else LIBSVM_SCAN
+            )
+        _check_width(source.uri, len(described.layout.names))
+        if described.layout.named and not sniffer.expected.keys:
+            sniffer.expected = Expected({name_key(name) for name in described.layout.names if name})
+        sources.append(described)
+    check_folders([fs.absolute(pattern) for pattern in patterns], sources)
+    if titled := next((s for s in sources if s.skip_lines > s.layout.named), None):
+        count = titled.skip_lines - titled.layout.named
+        log.info(f"{titled.uri}: passed over {plural(count, 'line')} above the table.")
+    return sources
+
+
+def _openings(entries: list[fs.Entry], reading: Reading) -> Iterator[tuple[Source, str | None]]:
+    """Remote files are opened several at a time, since each costs a round trip."""
+    if all(fs.is_local(entry.uri) for entry in entries):
+        yield from (_open(entry, reading) for entry in entries)
+        return
+    with ThreadPoolExecutor(8) as pool:
+        for top in range(0, len(entries), 64):
+            yield from pool.map(lambda entry: _open(entry, reading), entries[top : top + 64])
+
+
+def _open(entry: fs.Entry, reading: Reading) -> tuple[Source, str | None]:
+    """A Parquet file's whole description, or a text file's first lines."""
+    start = fs.read(entry.uri, 0, HEAD_BYTES)
+    if start.startswith(b"PAR1\x15") or entry.uri.lower().endswith(".parquet"):
+        return parquet.describe_file(entry), None
+    for magic, what in FOREIGN.items():
+        if start.startswith(magic):
+            raise DataError(
+                f"{entry.uri} is {what}, which is not read. Save the table as CSV (plain, gzip "
+                "or bzip2) or as Parquet."
+            )
+    compression = "gzip" if start.startswith(b"\x1f\x8b") else ""
+    if re.match(rb"BZh\d(1AY&SY|\x17rE8P\x90)", start):
+        compression = "bzip2"
+    if not compression and entry.size < 10 and entry.uri.lower().endswith((".gz", ".bz2")):
+        raise DataError(f"{entry.uri}: the archive is truncated. Fetch or write it again.")
+    return read_head(
+        Source(entry.uri, entry.size, Layout("", ()), compression), reading.encoding, start
+    )
+
+
+def _measure_libsvm(source: Source, reading: Reading, scan: int) -> Source:
+    """Name its columns: the label, then one for each index."""
+    ranges = [libsvm.index_range(chunk) for chunk in islice(whole(source), scan // CHUNK_BYTES)]
+    first, last = min(low for low, _ in ranges), max(high for _, high in ranges)
+    first = first if reading.first_index is None else reading.first_index
+    known = not first or reading.first_index is not None
+    _check_width(source.uri, last - first + 2)
+    names = ("label", *(f"f{index}" for index in range(first, last + 1)))
+    return replace(
+        source, layout=Layout("libsvm", names, first_index=first, first_index_known=known)
+    )
+
+
+def _check_width(uri: str, width: int) -> None:
+    if width > limits.COLUMNS:
+        raise DataError(
+            f"{uri} has {width:,} columns, past the limit of {limits.COLUMNS:,}. "
+            "Leave columns out of the export, or check its separator and line ends."
+        )

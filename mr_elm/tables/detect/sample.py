@@ -1,0 +1,113 @@
+"""A bounded sample of the input, from places spread over all of it: real tables are sorted."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+import numpy as np
+
+from mr_elm import fs
+from mr_elm.errors import DataError
+from mr_elm.tables.read.reader import tables
+from mr_elm.tables.read.splits import Piece, Split, joined, pieces, splits
+from mr_elm.tables.source import Chunk, Layout, Source
+from mr_elm.tables.table import Columns, Table
+
+WHOLE_BYTES = 8 * 2**20  # input up to this size is sampled whole
+WHOLE_CELLS = 2**22  # the same for Parquet and LIBSVM, whose bytes say little
+PLACES, PLACE_ROWS, PLACE_BYTES = 128, 64, 2**16
+PIECE_BYTES = 2**19
+STREAMS = 8  # among this many compressed files or row groups, their beginnings are spread enough
+
+
+def sample(sources: Sequence[Source]) -> list[Table]:
+    """Tables of cells. Malformed rows are left for the job to report."""
+    if _is_small(sources):
+        found = _whole(sources)
+        if found is not None:
+            return found
+    chosen = _spread(sources)
+    streams = sum(not split.source.splittable for split, _ in chosen)
+    with ThreadPoolExecutor(2 if fs.is_local(sources[0].uri) else 8) as pool:
+        taken = pool.map(lambda job: _take(job[0], job[1], skim=streams < STREAMS), chosen)
+        return [t for piece in joined(p for ps in taken for p in ps) for t in _parse(piece)]
+
+
+def _all_columns(layout: Layout) -> Columns:
+    return dict.fromkeys(layout.names, False)
+
+
+def _parse(piece: Piece) -> list[Table]:
+    try:
+        return list(tables(piece, _all_columns(piece.layout)))
+    except DataError:
+        if isinstance(piece, Table) or not piece.parts:
+            raise
+        return [table for part in piece.parts for table in _parse(part)]
+
+
+def _is_small(sources: Sequence[Source]) -> bool:
+    cells = sum(sum(source.groups) * len(source.layout.names) for source in sources)
+    return sum(s.size for s in sources if not s.groups) <= WHOLE_BYTES and cells <= WHOLE_CELLS
+
+
+def _whole(sources: Sequence[Source]) -> list[Table] | None:
+    """None if the input turns out to be large once it is unpacked."""
+    found, size, cells = [], 0, 0
+    for piece in pieces(splits(sources), _all_columns, WHOLE_BYTES + PIECE_BYTES):
+        size += len(piece.data) if isinstance(piece, Chunk) else 0
+        for table in _parse(piece) if size <= WHOLE_BYTES else ():
+            found.append(table)
+            cells += table.frame.height * table.frame.width
+        if size > WHOLE_BYTES or cells > WHOLE_CELLS:
+            return None
+    return found
+
+
+def _spread(sources: Sequence[Source]) -> list[tuple[Split, int]]:
+    """Splits at even steps through the bytes, and how many of the places fall in each."""
+    ends = np.cumsum([source.size for source in sources])
+    places: dict[tuple[int, int, int], int] = {}
+    for position in np.linspace(0, ends[-1], PLACES, endpoint=False).astype(np.int64).tolist():
+        index = int(np.searchsorted(ends, position, "right"))
+        source = sources[index]
+        offset, start, end = position - int(ends[index]) + source.size, 0, source.size
+        if source.layout.format == "parquet":
+            start = offset * len(source.groups) // source.size
+            end = min(start + 1, len(source.groups))
+        elif source.splittable:
+            length = min(source.row_bytes * PLACE_ROWS, max(PLACE_BYTES, source.row_bytes))
+            start = max(min(offset, source.size - length), source.skip_bytes)
+            end = min(start + length, source.size)
+        places[index, start, end] = places.get((index, start, end), 0) + 1
+    return [(Split(sources[i], start, end), count) for (i, start, end), count in places.items()]
+
+
+def _take(split: Split, places: int, skim: bool) -> list[Piece]:
+    """A stream cannot be entered halfway, so it is skimmed: a little is kept of every piece."""
+    stream = pieces([split], _all_columns, 8 * PIECE_BYTES if skim else PIECE_BYTES)
+    if split.source.splittable:
+        return list(stream)
+    if not skim:
+        return [_thinned(piece, places) for piece in islice(stream, 1)]
+    kept: list[Piece] = []
+    stride, share = 1, max(places // 4, 1)
+    for index, piece in enumerate(stream):
+        if index % stride == 0:
+            kept.append(_thinned(piece, share))
+        if len(kept) > max(places, 4):
+            kept, stride = kept[::2], stride * 2
+    return [_thinned(piece, max(places // len(kept), 1)) for piece in kept]
+
+
+def _thinned(piece: Piece, places: int) -> Piece:
+    """About `places` places' worth of rows, from all over the piece."""
+    rows = places * PLACE_ROWS
+    if isinstance(piece, Chunk) and not piece.layout.multiline:
+        data = piece.data
+        starts = np.linspace(0, len(data) - 1, min(rows, len(data))).astype(int).tolist()
+        lines = dict.fromkeys(data.rfind(b"\n", 0, start) + 1 for start in starts)
+        return piece._replace(data=b"".join(data[i : data.index(b"\n", i) + 1] for i in lines))
+    table = _parse(piece)[0]
+    frame = table.frame.gather_every(max(table.frame.height // rows, 1))
+    return Table(table.layout, frame, table.start)

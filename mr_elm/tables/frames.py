@@ -1,0 +1,152 @@
+"""Arrays, sparse matrices and data frames → the model's typed rows."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mr_elm.elm.rows import Index, Rows
+from mr_elm.elm.spec import Schema
+from mr_elm.errors import DataError
+from mr_elm.tables.detect.columns import kind_of, read_columns
+from mr_elm.tables.match import by_name, listing, positional
+from mr_elm.tables.read.convert import convert, good_rows
+from mr_elm.tables.read.parquet import plain
+from mr_elm.tables.source import Layout, Place
+from mr_elm.tables.table import Table
+
+_LAYOUT = Layout("frame", (), operation="predict")
+
+
+class Features:
+    """A table in memory. It is converted a block at a time, so it is never copied whole."""
+
+    def __init__(self, X: Any) -> None:
+        self.names: tuple[str, ...] | None = None
+        self._categorical: set[int] = set()
+        if isinstance(X, pl.LazyFrame) or hasattr(X, "column_names"):  # the second is Arrow's
+            X = X.collect() if isinstance(X, pl.LazyFrame) else pl.DataFrame(X)
+        if isinstance(X, np.ma.MaskedArray):
+            X = np.where(X.mask, np.nan, X.data)
+        if hasattr(X, "columns"):
+            if all(isinstance(name, str) for name in X.columns):
+                self.names = tuple(X.columns)
+            X = self._frame(X)
+        elif hasattr(X, "tocsr"):
+            X = X.tocsr()
+        else:
+            X = np.asarray(X, object if _has_text(X) else None)
+            if X.ndim == 2 and X.dtype.kind in "OUS":
+                X = self._frame(X)
+        if len(X.shape) != 2:
+            raise DataError("X must have 2 dimensions. Reshape your data into rows and columns.")
+        if not isinstance(X, pl.DataFrame) and X.dtype.kind not in "biuf":
+            raise DataError("X must hold real numbers or text. Complex data not supported.")
+        self._data = X
+        self.height, self.width = X.shape
+
+    def _frame(self, X: Any) -> pl.DataFrame:
+        if isinstance(X, pl.DataFrame):
+            columns = X.get_columns()
+        else:
+            given = X.T if isinstance(X, np.ndarray) else (X.iloc[:, i] for i in range(X.shape[1]))
+            columns = [_series(column) for column in given]
+        self._categorical = {
+            i for i, c in enumerate(columns) if c.dtype in (pl.Categorical, pl.Enum)
+        }
+        self._categorical |= {
+            i for i, t in enumerate(getattr(X, "dtypes", ())) if str(t) == "category"
+        }
+        columns = list(map(plain, columns))
+        return pl.DataFrame(list(map(pl.Series.alias, columns, positional(len(columns)))))
+
+    def kinds(self, sample: Index) -> list[str]:
+        """Each column's kind. A column of a numeric type is a number, since the caller chose it."""
+        kinds = ["category" if i in self._categorical else "number" for i in range(self.width)]
+        if isinstance(self._data, pl.DataFrame):
+            frame = self._data[sample]
+            text = [
+                c.name
+                for c, k in zip(frame, kinds, strict=True)
+                if c.dtype == pl.String and k == "number"
+            ]
+            for name, column in read_columns(
+                text, [Table(_LAYOUT, frame, Place("X", unit="row"))]
+            ).items():
+                blank = frame[name].null_count() == frame.height  # a text column, but as yet empty
+                kinds[frame.get_column_index(name)] = (
+                    "category" if blank else kind_of(column, alone=True)
+                )
+        return kinds
+
+    def rows(self, schema: Schema, index: Index) -> Rows:
+        """The chosen rows' features."""
+        names, places = _match(
+            self.names, self.width, schema.columns, schema.inputs, schema.features
+        )
+        block = (
+            self._data if isinstance(index, slice) and index == slice(None) else self._data[index]
+        )
+        if not isinstance(block, pl.DataFrame):
+            block = block if isinstance(block, np.ndarray) else block.toarray()
+            if not schema.categories:
+                return Rows(block.T[places])
+            block = pl.DataFrame(block.astype(np.float64), positional(self.width), orient="row")
+        frame = block.rename(dict(zip(block.columns, names, strict=True)))
+        lines = np.arange(*index.indices(self.height)) if isinstance(index, slice) else index
+        table = Table(_LAYOUT, frame, Place("X", unit="row"), lines)
+        rows, faults = convert(table, schema)
+        if faults:
+            good_rows(table, faults)
+            raise DataError(table.bad.lines()[0])
+        return rows
+
+
+@lru_cache(maxsize=16)
+def _match(
+    given: tuple[str, ...] | None,
+    width: int,
+    columns: tuple[str, ...],
+    inputs: tuple[str, ...],
+    features: tuple[str, ...],
+) -> tuple[Sequence[str], np.ndarray]:
+    """The model's name for each column of X, and the place in X of each of its features."""
+    if given and not set(names := by_name(given, columns)).isdisjoint(features):
+        if missing := set(features).difference(names):
+            raise DataError(f"X has no column {listing(sorted(missing))}.")
+        if len(set(names)) < len(names):
+            raise DataError("X has two columns of one name. Rename one.")
+    elif given and columns != positional(len(columns)):
+        raise DataError(f"X has none of the model's columns, which are {listing(inputs)}.")
+    else:
+        names = inputs if width == len(inputs) else tuple(n for n in inputs if n in set(features))
+        if width != len(names):
+            raise DataError(f"X has {width} features, but the model is expecting {len(inputs)}.")
+    places = {name: place for place, name in enumerate(names)}
+    return names, np.array([places[name] for name in features], np.intp)
+
+
+def _has_text(X: Any) -> bool:
+    """NumPy would turn the numbers in a list of mixed rows into text, and None into "None"."""
+    return isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US"
+
+
+def _series(column: Any) -> pl.Series:
+    """A column of NumPy or pandas. Python objects of any types are taken as the text they print."""
+    if hasattr(column, "sparse"):
+        column = column.sparse.to_dense()
+    if hasattr(column, "cat") and column.cat.categories.dtype == object:
+        column = column.astype(object)
+    if column.dtype != object:
+        return pl.Series(column)
+    missing = column.isna() if hasattr(column, "isna") else map(is_missing, column)
+    cells = [None if gone else cell for cell, gone in zip(column, missing, strict=True)]
+    if any(isinstance(cell, dict | list | set | complex) for cell in cells):
+        raise TypeError("Each cell of the argument must be a string or a real number.")
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def is_missing(cell: Any) -> bool:
+    return cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "<NA>", "NaT"))

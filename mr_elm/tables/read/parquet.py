@@ -1,0 +1,70 @@
+"""Parquet files → tables, a row group at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import polars as pl
+
+from mr_elm import fs
+from mr_elm.errors import DataError
+from mr_elm.tables.read.floats import as_printed
+from mr_elm.tables.source import Layout, Place, Source
+from mr_elm.tables.table import Columns, Table
+
+
+def describe_file(entry: fs.Entry) -> Source:
+    with _opened(entry.uri) as file:
+        groups = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
+        layout = Layout("parquet", tuple(file.schema_arrow.names), named=True)
+    return Source(entry.uri, entry.size, layout, groups=tuple(groups))
+
+
+def tables(source: Source, groups: range, columns: Columns, cells: int) -> Iterator[Table]:
+    place = Place(source.uri, 0, sum(source.groups[: groups.start]), "row")
+    with _opened(source.uri) as file:
+        pairs = zip(file.schema_arrow.names, source.layout.names, strict=True)
+        names = {stored: name for stored, name in pairs if name in columns}
+        size = min(max(cells // len(names), 256), 2**16)
+        for batch in file.iter_batches(size, list(groups), list(names), use_threads=False):
+            frame = pl.DataFrame([_series(names[k], batch[k]) for k in names])
+            yield Table(source.layout, frame, place)
+            place = place.after(frame.height)
+
+
+def _series(name: str, array: Any) -> pl.Series:
+    import pyarrow
+
+    if pyarrow.types.is_decimal(array.type) or pyarrow.types.is_timestamp(array.type):
+        array = array.cast(pyarrow.string())  # polars refuses some precisions and time zones
+    return plain(pl.Series(name, array))
+
+
+def plain(column: pl.Series) -> pl.Series:
+    """Numbers and booleans as they are, and all else as the text that a CSV export would hold."""
+    dtype = column.dtype
+    if dtype == pl.Float32:
+        return pl.Series(column.name, as_printed(column.to_numpy()), nan_to_null=True)
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        return column
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError:  # lists, durations and bytes that are not UTF-8
+        cells = [None if cell is None else str(cell) for cell in column.to_list()]
+        return pl.Series(column.name, cells, pl.String)
+
+
+@contextmanager
+def _opened(uri: str) -> Iterator[Any]:
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with fs.open_file(uri) as file:
+            yield ParquetFile(
+                file, buffer_size=2**18, pre_buffer=False, page_checksum_verification=True
+            )
+    except (pyarrow.ArrowException, OSError) as error:
+        raise DataError(
+            f"{uri}: the Parquet file is truncated or damaged ({error}). Fetch or write it again."
+        ) from None

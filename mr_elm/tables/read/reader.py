@@ -1,0 +1,115 @@
+"""A piece of a file → blocks of typed rows, each with what is to be done with it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mr_elm.elm.rows import Rows
+from mr_elm.elm.spec import Schema
+from mr_elm.errors import DataError
+from mr_elm.tables.faults import describe, quote
+from mr_elm.tables.match import CHANGE_TYPE, corrections
+from mr_elm.tables.read import cells, delimited, libsvm
+from mr_elm.tables.read.convert import convert, good_rows
+from mr_elm.tables.read.splits import Piece
+from mr_elm.tables.source import Layout
+from mr_elm.tables.table import Columns, Table
+
+# "old" and "new" are the two halves of a correction.
+SIGNS = {"insert": 1, "expire": -1, "old": -1, "new": 1}
+CHANGE_TYPES = {
+    "insert": "insert",
+    "delete": "expire",
+    "update_preimage": "old",  # Delta Lake
+    "update_postimage": "new",
+    "update_before": "old",  # Iceberg
+    "update_after": "new",
+}
+
+
+class Block(NamedTuple):
+    kind: str  # a key of SIGNS, or "predict" or "evaluate"
+    rows: Rows
+    chosen: np.ndarray  # the mask of the table's rows that it holds
+    marked: int  # rows of this kind in the table, the bad ones included
+
+
+@dataclass(frozen=True)
+class Reader:
+    """`keep` names columns that are wanted as text, beside the model's."""
+
+    schema: Schema
+    keep: Sequence[str] = ()
+
+    def columns(self, layout: Layout) -> Columns:
+        schema = self.schema
+        columns = dict.fromkeys(schema.numbers, True) | dict.fromkeys(schema.categories, False)
+        if layout.operation != "predict":
+            columns |= dict.fromkeys(schema.targets, schema.task != "classify")
+        if layout.operation == "correct":
+            changed = corrections(layout.names, schema)
+            columns |= {new: columns[old] for old, new in changed.items() if old in columns}
+        if layout.operation == "changes":
+            columns[CHANGE_TYPE] = False
+        return columns | dict.fromkeys(self.keep, False)
+
+    def read(self, piece: Piece) -> Iterator[tuple[Table, list[Block]]]:
+        """Each table's `bad` holds the rows that its blocks leave out."""
+        results = ((t, self._blocks(t)) for t in tables(piece, self.columns(piece.layout)))
+        if isinstance(piece, Table) or not piece.parts:
+            yield from results
+            return
+        with suppress(DataError):
+            [(table, blocks)] = results
+            if not table.bad.count:
+                yield table, blocks
+                return
+        for part in piece.parts:  # only the parts know which file and line a fault is in
+            yield from self.read(part)
+
+    def _blocks(self, table: Table) -> list[Block]:
+        operation, height = table.layout.operation, table.frame.height
+        if not height:
+            return []
+        kinds = _change_types(table) if operation == "changes" else {}
+        rows, faults = convert(table, self.schema)
+        good = good_rows(table, faults)
+        if operation == "changes":
+            return [
+                _block(kind, rows, good & mask, int(mask.sum())) for kind, mask in kinds.items()
+            ]
+        if operation != "correct":
+            return [_block(operation, rows, good, height)]
+        # The halves stand or fall apart, as they would in a retrain that skips bad rows.
+        new, faults = convert(table, self.schema, corrections(table.layout.names, self.schema))
+        new_good = good_rows(table, faults, counted=~good)
+        return [_block("old", rows, good, height), _block("new", new, new_good, height)]
+
+
+def tables(piece: Piece, columns: Columns) -> Iterator[Table]:
+    if isinstance(piece, Table):
+        yield piece
+    elif piece.layout.format == "libsvm":
+        yield from libsvm.parse(piece)
+    else:
+        yield delimited.parse(piece, columns)
+
+
+def _block(kind: str, rows: Rows, chosen: np.ndarray, marked: int) -> Block:
+    return Block(kind, rows if chosen.all() else rows.take(chosen), chosen, marked)
+
+
+def _change_types(table: Table) -> dict[str, np.ndarray]:
+    marks = cells.labels(table.frame[CHANGE_TYPE], table.layout)
+    kinds = np.array([CHANGE_TYPES.get(mark.lower(), "") for mark in marks.names])
+    if not all(kinds):
+        row = int(np.argmax((kinds == "")[marks.codes]))
+        raise DataError(
+            f"{describe(table.place(row))}: {CHANGE_TYPE} is {quote(marks.names[marks.codes[row]])}"
+            f", not one of {', '.join(CHANGE_TYPES)}. An update needs both its old row and its "
+            "new row, because the model must subtract the old one."
+        )
+    return {str(kind): (kinds == kind)[marks.codes] for kind in set(kinds)}

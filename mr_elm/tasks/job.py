@@ -1,0 +1,64 @@
+"""All that a task needs, in one file. Hadoop mangles arguments, so nothing else is passed."""
+
+import os
+from dataclasses import dataclass, field, fields
+from typing import Self
+
+import numpy as np
+
+from mr_elm import __version__
+from mr_elm.elm.network import Ridge
+from mr_elm.elm.packing import pack, unpack
+from mr_elm.elm.solve import Solution
+from mr_elm.elm.spec import Spec
+from mr_elm.errors import MrElmError
+from mr_elm.tables.source import Source
+
+FAST_TILE = 128
+OPERATIONS = ("insert", "expire", "correct", "changes")
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: str  # "train", "update", "predict" or "evaluate"
+    spec: Spec
+    sources: list[Source]
+    max_bad_rows: int = 0
+    token: str = field(default_factory=lambda: os.urandom(8).hex())
+
+    # For train and update.
+    ledger: bool = False
+    tile: int = FAST_TILE
+    id: str | None = None
+    ridge: Ridge = "auto"
+    nodes: int = 0  # that a new model's solution uses; 0 is all
+    new: bool = False  # the sums make a new model, and may not be added to one
+    guessed: bool = False  # only the sample says that the target's numbers are classes
+
+    # For predict and evaluate.
+    solution: Solution | None = None
+    keep: list[str] = field(default_factory=list)
+    proba: bool = False
+    balanced: bool = False
+    raw: bool = False
+    parquet: str = ""  # the folder to which tasks write Parquet parts, in place of printing CSV
+
+    def pack(self) -> bytes:
+        header = {item.name: getattr(self, item.name) for item in fields(self)}
+        parts = {name: header.pop(name) for name in ("spec", "solution")}
+        header |= {"sources": Source.pack_all(self.sources), "release": __version__}
+        packed = {name: b"".join(part.pack()) for name, part in parts.items() if part}
+        return b"".join(pack(header, {k: np.frombuffer(v, np.uint8) for k, v in packed.items()}))
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        header, arrays = unpack(data)
+        if (release := header.pop("release")) != __version__:
+            raise MrElmError(
+                f"The job was prepared by mr-elm {release}, but this node has {__version__}. "
+                "Give the workers the same release, for example with `mr-elm bundle`."
+            )
+        header["sources"] = Source.unpack_all(header["sources"])
+        if "solution" in arrays:
+            header["solution"] = Solution.unpack(arrays["solution"].tobytes())
+        return cls(spec=Spec.unpack(arrays["spec"].tobytes()), **header)
