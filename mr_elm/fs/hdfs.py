@@ -8,10 +8,9 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, BinaryIO, TypeVar
-from xml.etree import ElementTree
 
 from mr_elm.errors import NotFoundError, StorageError
-from mr_elm.fs import remote
+from mr_elm.fs import hadoop_conf, remote
 from mr_elm.fs.base import Child, Entry, not_found
 from mr_elm.fs.uris import basename, is_hidden, join, split, temporary_beside
 
@@ -45,7 +44,7 @@ def exists(uri: str) -> bool:
 
 
 def identity(uri: str) -> Hashable:
-    return "hdfs", _name_node(split(uri)[1], _conf_dir()), _path(uri)
+    return "hdfs", _name_node(split(uri)[1], hadoop_conf.folder()), _path(uri)
 
 
 def read(uri: str, start: int, length: int | None) -> bytes:
@@ -181,7 +180,7 @@ def _attempt(uri: str, request: Callable[[Any], T]) -> T:
         )
     with _explained(uri):
         with _lock:
-            client = _client(split(uri)[1], _conf_dir(), os.environ.get("HADOOP_USER_NAME"))
+            client = _client(split(uri)[1], hadoop_conf.folder(), os.getenv("HADOOP_USER_NAME"))
         return remote.retried(lambda: request(client), _is_passing)
 
 
@@ -197,26 +196,14 @@ def _client(host: str, conf_dir: str, user: str | None) -> Any:
     from hdfs_native import Client
 
     # The default of 15 attempts takes three minutes to report a wrong address.
-    attempts = _setting(f"{conf_dir}/hdfs-site.xml", _ATTEMPTS) or "5"
+    attempts = hadoop_conf.setting("hdfs-site.xml", _ATTEMPTS) or "5"
     return Client(f"hdfs://{host}" if host else None, {_ATTEMPTS: attempts})
-
-
-def _conf_dir() -> str:
-    return os.environ.get("HADOOP_CONF_DIR") or f"{os.environ.get('HADOOP_HOME')}/etc/hadoop"
-
-
-def _setting(site: str, name: str) -> str:
-    with suppress(OSError, ElementTree.ParseError):
-        return ElementTree.parse(site).findtext(f"property[name='{name}']/value", "").strip()
-    return ""
 
 
 @lru_cache
 def _name_node(host: str, conf_dir: str) -> tuple[str, str]:
     """The address and port, the same for each way to name one name node."""
-    if not host:
-        host = split(_setting(f"{conf_dir}/core-site.xml", "fs.defaultFS"))[1]
-    name, _, port = host.partition(":")
+    name, _, port = (host or split(hadoop_conf.default_file_system())[1]).partition(":")
     with suppress(OSError):  # a name service of several name nodes has no address
         name = socket.gethostbyname(name)
     return name, port or _DEFAULT_PORT

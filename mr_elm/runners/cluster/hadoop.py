@@ -10,9 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import IO, Any
-from xml.etree import ElementTree
 
 from mrjob.hadoop import HadoopJobRunner
 from mrjob.logs.step import _interpret_hadoop_jar_command_stderr
@@ -20,11 +18,12 @@ from mrjob.parse import is_uri
 
 from mr_elm import fs
 from mr_elm.errors import MrElmError, log
+from mr_elm.fs import hadoop_conf
 from mr_elm.runners import failures
 from mr_elm.runners.cluster.streaming import Streaming
 
 LOG_SECONDS = 45  # YARN gathers the tasks' logs only after the job has ended
-_NEWS = re.compile(r"Running job: .*|The url to track .*|map \d+% reduce \d+%|Task Id .*FAILED")
+_PROGRESS = re.compile(r"Running job: .*|The url to track .*|map \d+% reduce \d+%|Task Id .*FAILED")
 
 
 class Hadoop(Streaming, HadoopJobRunner):
@@ -53,14 +52,8 @@ class Hadoop(Streaming, HadoopJobRunner):
 
     def _has_no_hdfs(self) -> bool:
         """Whether Hadoop's default file system is the local one."""
-        default = self._opts["jobconf"].get("fs.defaultFS")
-        conf = os.environ.get("HADOOP_CONF_DIR") or f"{os.environ.get('HADOOP_HOME')}/etc/hadoop"
-        with suppress(OSError, ElementTree.ParseError):
-            site = ElementTree.parse(Path(conf, "core-site.xml"))
-            for name in ("fs.defaultFS", "fs.default.name"):
-                default = default or site.findtext(f"property[name='{name}']/value")
-            default = default or "file:///"
-        return (default or "").strip().startswith("file:")
+        default = self._opts["jobconf"].get("fs.defaultFS") or hadoop_conf.default_file_system()
+        return default.strip().startswith("file:")
 
     def _check_ready(self) -> None:
         hadoop = self.get_hadoop_bin()[0]
@@ -90,7 +83,7 @@ class Hadoop(Streaming, HadoopJobRunner):
             yield _output_of([yarn, "logs", "-applicationId", application, "-log_files", "stderr"])
             time.sleep(2)
 
-    # In the place of mrjob's own.
+    # The rest override mrjob's methods.
 
     @classmethod
     def _default_opts(cls) -> dict[str, Any]:
@@ -116,8 +109,8 @@ class Hadoop(Streaming, HadoopJobRunner):
     def _followed(self, lines: IO[bytes]) -> Iterator[str]:
         for line in (line.decode(errors="replace") for line in lines):
             self._report += line
-            if news := _NEWS.search(line):
-                log.info(news[0])
+            if progress := _PROGRESS.search(line):
+                log.info(progress[0])
             yield line
 
     def _log_counters(self, log_interpretation: Any, step_num: int) -> None:
