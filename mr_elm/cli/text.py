@@ -8,6 +8,7 @@ from mr_elm.report import grids
 from mr_elm.report.grids import Grid, cell
 
 _FIGURE = re.compile(r"-|-?[\d,.]+(e[-+]\d+)?|inf")
+_DONE = {"insert": "inserted", "expire": "expired", "correct": "corrected", "skipped": "skipped"}
 
 
 def _width(text: str) -> int:
@@ -33,17 +34,13 @@ def info(result: dict[str, Any]) -> str:
 
 
 def change(result: dict[str, Any]) -> str:
-    words = {
-        "insert": "inserted",
-        "expire": "expired",
-        "correct": "corrected",
-        "skipped": "skipped",
-    }
-    done = ", ".join(f"{n:,} {words[kind]}" for kind, n in result["changes"].items() if n)
-    classes = f", {len(result['classes']):,} classes" * bool(result["classes"])
-    rows = f"{result['rows']:,} rows" + f" ({done})" * bool(done)
+    rows = f"{result['rows']:,} rows"
+    if done := ", ".join(f"{n:,} {_DONE[kind]}" for kind, n in result["changes"].items() if n):
+        rows += f" ({done})"
+    if result["classes"]:
+        rows += f", {len(result['classes']):,} classes"
     return (
-        f"version {result['version']}: {rows}{classes}, "
+        f"version {result['version']}: {rows}, "
         f"training RMSE {cell(result['training_error'])}\ndigest {result['digest']}"
     )
 
@@ -75,7 +72,8 @@ def curve(result: dict[str, Any]) -> str:
     rows: list[list[Any]] = [["nodes", "ridge", "GCV error", ""]]
     for point in result["curve"]:
         bar = "#" * round(40 * min(point["error"], 1))
-        rows.append([*point.values(), bar + " <- chosen" * (point["hidden"] == result["hidden"])])
+        chosen = point["hidden"] == result["hidden"]
+        rows.append([*point.values(), f"{bar} <- chosen" if chosen else bar])
     choice = f"{result['hidden']:,} nodes, ridge {cell(result['ridge'])}"
     return f"{table(grids.grid(rows))}\n\nversion {result['version']}: {choice}"
 

@@ -24,7 +24,8 @@ def grid(rows: Sequence[Sequence[Any]]) -> Grid:
 
 
 def few(items: Sequence[str], most: int = 8) -> str:
-    return ", ".join(items[:most]) + f", and {len(items) - most:,} more" * (len(items) > most)
+    shown = ", ".join(items[:most])
+    return f"{shown}, and {len(items) - most:,} more" if len(items) > most else shown
 
 
 def model_facts(info: dict[str, Any]) -> Grid:
@@ -32,6 +33,7 @@ def model_facts(info: dict[str, Any]) -> Grid:
     nodes = f"{info['hidden']:,}"
     if info["hidden"] != info["hidden_stored"]:
         nodes += f" of {info['hidden_stored']:,}"
+    ridge = cell(info["ridge"])
     facts = {
         "model": info["model"],
         "version": f"{info['version']}, made {info['time']}",
@@ -43,7 +45,7 @@ def model_facts(info: dict[str, Any]) -> Grid:
         "left out": few([f"{name} ({why})" for name, why in info["left_out"].items()]),
         "nodes": f"{nodes} ({info['nodes']}), {info['precision']} precision",
         "members": info["members"],
-        "ridge": cell(info["ridge"]) + ", chosen by GCV" * info["ridge_auto"],
+        "ridge": f"{ridge}, chosen by GCV" if info["ridge_auto"] else ridge,
         "training RMSE": info["training_error"],
         "ledger": "on" if info["ledger"] else "off: removals are not checked",
         "digest": info["digest"],
@@ -52,18 +54,9 @@ def model_facts(info: dict[str, Any]) -> Grid:
 
 
 def history(versions: list[dict[str, Any]]) -> Grid:
-    keys = [
-        "version",
-        "time",
-        "action",
-        "id",
-        "insert",
-        "expire",
-        "correct",
-        "rows",
-        "training_error",
-    ]
-    return grid([[*keys[:-1], "training RMSE"], *([v[k] for k in keys] for v in versions)])
+    keys = ["version", "time", "action", "id", "insert", "expire", "correct", "rows"]
+    lines = ([*(version[key] for key in keys), version["training_error"]] for version in versions)
+    return grid([[*keys, "training RMSE"], *lines])
 
 
 def headline(result: dict[str, Any]) -> Grid:

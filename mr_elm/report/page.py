@@ -70,7 +70,7 @@ def page(
 def _table(rows: grids.Grid, counts: list[list[int]] | None = None, header: bool = True) -> str:
     """`counts` shades each cell of the body by its share of its row."""
     lines = ["".join(f"<th>{escape(text)}</th>" for text in rows[0])] if header else []
-    for i, row in enumerate(rows[header:]):
+    for i, row in enumerate(rows[1:] if header else rows):
         shades = [""] * len(row)
         if counts:
             shares = (count / max(sum(counts[i]), 1) for count in counts[i])
