@@ -7,8 +7,9 @@ from mr_elm.elm.network import Ridge, check_ridge
 from mr_elm.elm.tune import Point, choose, curve
 from mr_elm.errors import MrElmError, UsageError
 from mr_elm.model import URI, Model, load, load_spec
-from mr_elm.store import commits, versions
-from mr_elm.store.folder import Draft, Folder
+from mr_elm.store import versions
+from mr_elm.store.commit import commit
+from mr_elm.store.folder import Folder
 
 
 def info(model: URI, version: int | None = None) -> dict[str, Any]:
@@ -56,10 +57,11 @@ def tune(
             raise UsageError(f"hidden must be from 1 to the model's {spec.layer.size:,} nodes")
         points = curve(spec, sums, hidden, None if isinstance(ridge, str) else ridge)
         best = choose(points)
-        manifest = replace(stored.manifest, action="tune", id=None, changes={}, nodes=best.hidden)
-        manifest = replace(manifest, ridge_setting=best.ridge if ridge is None else ridge)
-        with Draft(folder, latest + 1) as draft:
-            manifest = draft.commit(commits.with_solution(draft, manifest, spec, sums))
+        chosen: dict[str, Any] = {
+            "nodes": best.hidden,
+            "ridge_setting": best.ridge if ridge is None else ridge,
+        }
+        manifest = commit(folder, stored.manifest, "tune", model=(spec, sums), **chosen)
         return Model(folder, manifest, spec, True), points
 
     return folder.at_latest(attempt)

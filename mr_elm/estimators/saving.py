@@ -1,4 +1,4 @@
-"""A learner ↔ a stored model."""
+"""Open a stored model as a learner, and store a learner as a model."""
 
 from dataclasses import replace
 from typing import TypeVar
@@ -9,7 +9,8 @@ from mr_elm.errors import MrElmError
 from mr_elm.estimators.learner import Learner
 from mr_elm.model import URI, Model, load
 from mr_elm.store import commits, ledger
-from mr_elm.store.folder import Draft, Folder
+from mr_elm.store.commit import commit
+from mr_elm.store.folder import Folder
 
 L = TypeVar("L", bound=Learner)
 Origin = tuple[str, str, Ridge, int]  # a stored version's folder, digest, ridge and nodes
@@ -34,14 +35,14 @@ def origin_of(model: Model) -> Origin:
 
 def save(learner: Learner, uri: URI, origin: Origin | None) -> Model:
     """Make a new model; or a new version of the one that it came from, if that has not moved on."""
-    folder, spec, sums, prints = Folder(uri), learner.spec, learner.settled(), None
+    folder, spec, sums, fingerprints = Folder(uri), learner.spec, learner.settled(), None
     if learner.ledger is not None:
-        prints = Tally()
+        fingerprints = Tally()
         for run in learner.ledger:
-            prints.add(run)
+            fingerprints.add(run)
     latest = folder.latest()
     if not (latest and origin and origin[0] == folder.uri):
-        delta = commits.Delta(sums, prints, {"insert": sums.rows})
+        delta = commits.Delta(sums, fingerprints, {"insert": sums.rows})
         manifest = commits.create(folder, spec, delta, learner.ridge, learner.nodes)
     else:
         head = folder.manifest(latest)
@@ -50,10 +51,9 @@ def save(learner: Learner, uri: URI, origin: Origin | None) -> Model:
                 f"{folder.uri} has changed since this estimator last met it, and saving would undo "
                 "that. Load it again, or save to another place."
             )
-        with Draft(folder, latest + 1) as draft:
-            runs = None if prints is None else ledger.merge(draft, [], prints)
-            manifest = replace(head, action="save", id=None, changes={}, ledger=runs)
-            manifest = replace(manifest, ridge_setting=learner.ridge)
-            manifest = draft.commit(commits.with_sums(draft, manifest, spec, sums))
+        head = replace(
+            head, ledger=None if fingerprints is None else [], ridge_setting=learner.ridge
+        )
+        manifest = commit(folder, head, "save", model=(spec, sums), fingerprints=fingerprints)
     learner.early = None  # a stored spec is frozen for good
     return Model(folder, manifest, spec, changed=True)

@@ -1,19 +1,18 @@
-"""Write new versions: the first one, and each one that adds a delta to the stored sums."""
+"""Make a model from the sums of a table, and add each delta to them once."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from mr_elm.elm.network import Ridge
-from mr_elm.elm.solve import solve
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums
 from mr_elm.elm.tally import Tally
-from mr_elm.elm.targets import check_class_count
 from mr_elm.errors import MrElmError, WrongDeltaError
 from mr_elm.store import ledger, receipts
-from mr_elm.store.folder import Draft, Folder, LostRaceError
-from mr_elm.store.manifest import Manifest
+from mr_elm.store.commit import commit
+from mr_elm.store.folder import Folder, LostRaceError
+from mr_elm.store.manifest import Manifest, Run
 from mr_elm.store.receipts import Receipt
 
 
@@ -22,12 +21,17 @@ class Delta:
     """What a job found. For a new model it is all the rows."""
 
     sums: Sums
-    prints: Tally | None
+    fingerprints: Tally | None
     changes: dict[str, int] = field(default_factory=dict)
     id: str | None = None
-    token: str = ""
+    token: str = ""  # names one run of a job
     whole: bool = False  # it is a whole table, to be made a model and never added to one
     identities: str = ""  # a hash of a small delta's identifier columns
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """What `commit` records of it."""
+        return {"id": self.id, "changes": self.changes, "fingerprints": self.fingerprints}
 
     @property
     def content(self) -> str:
@@ -50,47 +54,15 @@ def refuse_existing(folder: Folder) -> None:
 
 def create(folder: Folder, spec: Spec, delta: Delta, ridge: Ridge, nodes: int) -> Manifest:
     refuse_existing(folder)
-    with Draft(folder, 1) as draft:
-        receipt = Receipt(1, delta.id, delta.token, delta.content, delta.sums.rows, 0)
-        manifest = Manifest(
-            action="train",
-            id=delta.id,
-            changes=delta.changes,
-            ridge_setting=ridge,
-            nodes=nodes,
-            files={
-                "spec": draft.write("spec", spec.pack()),
-                "receipts": draft.write("receipts", receipts.pack([receipt])),
-            },
-            ledger=None if delta.prints is None else ledger.merge(draft, [], delta.prints),
-        )
-        try:
-            return draft.commit(with_sums(draft, manifest, spec, delta.sums))
-        except LostRaceError:
-            refuse_existing(folder)
-            raise
-
-
-def with_sums(draft: Draft, manifest: Manifest, spec: Spec, sums: Sums) -> Manifest:
-    """The manifest with these sums and their solution."""
-    check_class_count(len(sums.class_counts))
-    manifest = replace(
-        manifest,
-        rows=sums.rows,
-        digest=sums.digest(spec),
-        classes=sums.class_counts,
-        files=manifest.files | {"sums": draft.write("sums", sums.pack())},
-    )
-    return with_solution(draft, manifest, spec, sums)
-
-
-def with_solution(draft: Draft, manifest: Manifest, spec: Spec, sums: Sums) -> Manifest:
-    files = {kind: file for kind, file in manifest.files.items() if kind != "solution"}
-    if not sums.rows:
-        return replace(manifest, files=files, ridge=None, error=None)
-    solution = solve(spec, sums, manifest.ridge_setting, manifest.nodes)
-    files["solution"] = draft.write("solution", solution.pack())
-    return replace(manifest, files=files, ridge=solution.ridge, error=solution.error)
+    receipt = Receipt(1, delta.id, delta.token, delta.content, delta.sums.rows, 0)
+    files = {"spec": spec.pack(), "receipts": receipts.pack([receipt])}
+    runs: list[Run] | None = None if delta.fingerprints is None else []
+    try:
+        empty = Manifest(ridge_setting=ridge, nodes=nodes, ledger=runs)
+        return commit(folder, empty, "train", model=(spec, delta.sums), files=files, **delta.given)
+    except LostRaceError:
+        refuse_existing(folder)
+        raise
 
 
 def apply(
@@ -115,7 +87,8 @@ def _apply(
         refuse_existing(folder)
     if not (delta.sums.check or delta.sums.u.any()):
         return Applied(head, False, ["Nothing changed: the delta has no net effect."])
-    audit = None if head.ledger is None else ledger.audit(folder, head.ledger, delta.prints or ())
+    fingerprints = delta.fingerprints or ()
+    audit = None if head.ledger is None else ledger.audit(folder, head.ledger, fingerprints)
     inverse = receipts.content_hash(-delta.sums.check, -delta.sums.rows)
     if delta.id is None and (repeat := receipts.in_effect(past, delta.content, inverse, audit)):
         if repeat.identities and delta.identities not in ("", repeat.identities):
@@ -139,12 +112,8 @@ def _apply(
         else (0, 0)
     )
     past.append(Receipt(latest + 1, delta.id, delta.token, delta.content, *held, delta.identities))
-    with Draft(folder, latest + 1) as draft:
-        files = head.files | {"receipts": draft.write("receipts", receipts.pack(past))}
-        manifest = replace(head, action="update", id=delta.id, changes=delta.changes, files=files)
-        if head.ledger is not None and delta.prints is not None:
-            manifest = replace(manifest, ledger=ledger.append(draft, head.ledger, delta.prints))
-        manifest = draft.commit(with_sums(draft, manifest, spec, sums))
+    files = {"receipts": receipts.pack(past)}
+    manifest = commit(folder, head, "update", model=(spec, sums), files=files, **delta.given)
     return Applied(manifest, True, list(_remarks(head, manifest, audit)))
 
 
@@ -156,7 +125,7 @@ def _repeated(head: Manifest, repeat: Receipt) -> Applied:
 def _remarks(old: Manifest, new: Manifest, audit: ledger.Audit | None) -> Iterator[str]:
     """What is legal in a delta, but is often a mistake."""
     if classes := [repr(label) for label in new.classes if label not in old.classes]:
-        yield f"New classes: {', '.join(classes[:10])}{', …' * (len(classes) > 10)}."
+        yield f"New classes: {', '.join(classes[:10])}{', …' if len(classes) > 10 else ''}."
     if audit and 10 * audit.again > audit.adding:
         yield (
             f"{audit.again:,} of the {audit.adding:,} rows added equal rows that the model already "
@@ -170,7 +139,7 @@ def _check_fit(folder: Folder, head: Manifest, spec: Spec, delta: Delta) -> None
             f"These sums were made for another spec than that of {folder.uri}. "
             "Run the job again for this model."
         )
-    if head.ledger is not None and delta.prints is None:
+    if head.ledger is not None and delta.fingerprints is None:
         raise WrongDeltaError(
             f"These sums come without fingerprints, and {folder.uri} keeps a ledger. "
             "Run the job again for this model."

@@ -32,7 +32,7 @@ class Folder:
         return self.path(f"versions/{version:08}.json")
 
     def latest(self) -> int:
-        """The newest version's number, or 0. A `.seen` mark shows if its manifest was lost."""
+        """The newest version's number, or 0. Its `.seen` file counts, if the manifest is lost."""
         names = (basename(entry.uri) for entry in fs.walk(self.path("versions")))
         return max((int(m[1]) for name in names if (m := _VERSION_FILE.fullmatch(name))), default=0)
 

@@ -9,7 +9,8 @@ from mr_elm.elm.sums import Sums
 from mr_elm.errors import DamagedError, StorageError, UsageError
 from mr_elm.fs.uris import basename
 from mr_elm.store import ledger
-from mr_elm.store.folder import Draft, Folder
+from mr_elm.store.commit import commit
+from mr_elm.store.folder import Folder
 from mr_elm.store.manifest import Manifest
 
 QUICK_BYTES = 2**26
@@ -56,9 +57,7 @@ def rollback(folder: Folder, version: int) -> Manifest:
         oldest = old.oldest
         with suppress(DamagedError):
             oldest = folder.manifest(latest).oldest
-        action = f"rollback to {version}"
-        with Draft(folder, latest + 1) as draft:
-            return draft.commit(replace(old, action=action, id=None, changes={}, oldest=oldest))
+        return commit(folder, replace(old, version=latest), f"rollback to {version}", oldest=oldest)
 
     return folder.at_latest(attempt)
 
@@ -85,11 +84,8 @@ def prune(folder: Folder, keep: int = 1) -> tuple[Manifest, int]:
         if first == head.oldest and compact and not _unused(folder, kept, latest + 1):
             return kept
         check(folder, head)  # older versions may be the only way back from a damaged one
-        with Draft(folder, latest + 1) as draft:
-            runs = head.ledger if compact else ledger.merge(draft, head.ledger or [])
-            oldest = first if keep > 1 else latest + 1
-            new = replace(head, action="prune", id=None, changes={}, oldest=oldest, ledger=runs)
-            return [*(kept if keep > 1 else []), draft.commit(new)]
+        new = commit(folder, head, "prune", oldest=first if keep > 1 else latest + 1)
+        return [*(kept if keep > 1 else []), new]
 
     kept = folder.at_latest(attempt)
     return kept[-1], _sweep(folder, kept)
