@@ -10,7 +10,7 @@ from mr_elm.elm.rows import Labels
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError
 from mr_elm.tables.frames import is_missing
-from mr_elm.tables.read.floats import as_printed
+from mr_elm.tables.read.parquet import as_printed
 from mr_elm.tables.words import BOOLEANS, read_label
 
 

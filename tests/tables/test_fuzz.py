@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import mr_elm
 from mr_elm.errors import DataError
 from mr_elm.tables.read import cells, delimited, splits
-from mr_elm.tables.read.floats import as_printed
+from mr_elm.tables.read.parquet import as_printed
 from mr_elm.tables.read.records import tidy
 from mr_elm.tables.source import Chunk, Dialect, Layout, Notation, Place, Source
 from mr_elm.tables.words import read_number

@@ -1,23 +1,62 @@
 """Work out a text file's layout from its first lines."""
 
+import codecs
 import io
 import re
 from dataclasses import replace
 from itertools import islice
 
+from mr_elm import limits
 from mr_elm.errors import DataError
-from mr_elm.tables.detect.expected import Expected
-from mr_elm.tables.detect.header import find_start, usual_width
-from mr_elm.tables.faults import describe
-from mr_elm.tables.read import libsvm
+from mr_elm.tables.detect.header import Expected, find_start, usual_width
+from mr_elm.tables.faults import describe, too_long, undecodable
 from mr_elm.tables.read.records import Record, records, tidy
+from mr_elm.tables.read.streams import open_text
 from mr_elm.tables.source import HIVE, WHITESPACE, Dialect, Layout, Notation, Place, Reading, Source
 from mr_elm.tables.words import is_ambiguous, is_number
 
-HEAD_LINES = 100
+HEAD_BYTES, HEAD_LINES, LEAST_LINES = 2**17, 100, 10
 CANDIDATES = (HIVE, "\t", ";", ",", "|", WHITESPACE)  # of equally good ones, the first wins
 
 _MARKED = re.compile(r"([-+]?(?:\d{1,3}(?:[., ]\d{3})+|\d*)([.,])\d+)(?:[eE][-+]?\d+)?")
+_LIBSVM_LINE = re.compile(r"[-+.\d]\S*(?:[ \t]+(?:\d+|qid):[-+.\w]+)*[ \t]*(?:#.*)?")
+_TIME = re.compile(r"\s\d\d:\d\d\s*$")
+
+
+def read_head(source: Source, encoding: str, start: bytes) -> tuple[Source, str]:
+    """The first whole lines as text, and the source marked for recoding if it needs that.
+
+    `start` is the first HEAD_BYTES of the file as it is stored.
+    """
+    if encoding != "utf-8" and not start.startswith(codecs.BOM_UTF8):
+        source = replace(source, recode=encoding)
+    data, more = start, len(start) < source.size
+    if source.compression or source.recode or (more and start.count(b"\n") < LEAST_LINES):
+        data, more = _first_lines(source)
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if utf16 or 4 * data[:4096].count(0) > len(data[:4096]):
+        raise undecodable(source.uri)
+    if not source.recode and b"\r" in data and re.search(rb"\r[^\n]", data):
+        return read_head(replace(source, recode="utf-8"), encoding, start)
+    data = data[: data.rfind(b"\n") + 1] if more else data
+    try:
+        return source, data.decode()
+    except UnicodeDecodeError as error:
+        place = Place(source.uri, 0, data.count(b"\n", 0, error.start))
+        raise undecodable(describe(place)) from None
+
+
+def _first_lines(source: Source) -> tuple[bytes, bool]:
+    """Some lines' bytes, and whether the file has more."""
+    with open_text(source.uri, source.compression, source.recode) as read:
+        data = b""
+        while piece := read(HEAD_BYTES):
+            if data.count(b"\n") + data.count(b"\r") >= 2 * LEAST_LINES:
+                return data, True
+            data += piece
+            if len(data) - max(data.rfind(b"\n"), data.rfind(b"\r")) > limits.LINE_BYTES:
+                raise too_long(Place(source.uri, 0, data.count(b"\n")))
+    return data, False
 
 
 class Sniffer:
@@ -33,7 +72,7 @@ class Sniffer:
         source = replace(source, row_bytes=len(head) // max(head.count("\n"), 1) + 1)
         if not (self._last and _starts_alike(*self._last, head)):
             lines = list(islice(io.StringIO(head, newline=""), HEAD_LINES))
-            if not reading.separator and libsvm.is_libsvm(lines):
+            if not reading.separator and _is_libsvm(lines):
                 return replace(source, layout=Layout("libsvm", ()))
             if not (found := self._delimited(source, lines)):
                 return None
@@ -87,6 +126,14 @@ class Sniffer:
         # Any text has spaces, so they count as separators only among mostly numbers.
         enough = min(width, 200) * len(even[-5:]) / 2 if spaces else 1
         return named, 2 * len(even) >= len(rows), numbers >= enough, not spaces, len(even), numbers
+
+
+def _is_libsvm(lines: list[str]) -> bool:
+    rows = [row for line in lines if (row := line.strip("\ufeff \t\r\n")) and row[0] != "#"]
+    pairs = [row for row in rows if ":" in row]
+    if all(row.count(":") == 1 and _TIME.search(row) for row in pairs):
+        return False
+    return 2 * sum("," not in r and bool(_LIBSVM_LINE.fullmatch(r)) for r in rows) > len(rows)
 
 
 def _tidy(text: str, dialect: Dialect) -> str:

@@ -2,17 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 
 from mr_elm import fs, limits
 from mr_elm.errors import DataError, log, plural
-from mr_elm.tables.detect.dialect import Sniffer
-from mr_elm.tables.detect.expected import Expected
-from mr_elm.tables.detect.heads import HEAD_BYTES, read_head
-from mr_elm.tables.detect.lakes import check_folders
+from mr_elm.tables.detect.dialect import HEAD_BYTES, Sniffer, read_head
+from mr_elm.tables.detect.header import Expected
 from mr_elm.tables.read import libsvm, parquet
 from mr_elm.tables.read.splits import CHUNK_BYTES, whole
 from mr_elm.tables.source import Layout, Reading, Source
@@ -21,6 +19,7 @@ from mr_elm.tables.words import name_key
 Data = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 LIBSVM_SCAN = 2**28  # bytes of a LIBSVM file that are searched for its lowest and highest index
+LAKE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 FOREIGN = {
     b"PK\x03\x04": "a zip archive or a spreadsheet",
     b"\xd0\xcf\x11\xe0": "a spreadsheet",
@@ -52,7 +51,7 @@ def discover(data: Data, reading: Reading, expected: Expected | None = None) -> 
         if described.layout.named and not sniffer.expected.keys:
             sniffer.expected = Expected({name_key(name) for name in described.layout.names if name})
         sources.append(described)
-    check_folders([fs.absolute(pattern) for pattern in patterns], sources)
+    _check_folders([fs.absolute(pattern) for pattern in patterns], sources)
     if titled := next((s for s in sources if s.skip_lines > s.layout.named), None):
         count = titled.skip_lines - titled.layout.named
         log.info(f"{titled.uri}: passed over {plural(count, 'line')} above the table.")
@@ -109,3 +108,22 @@ def _check_width(uri: str, width: int) -> None:
             f"{uri} has {width:,} columns, past the limit of {limits.COLUMNS:,}. "
             "Leave columns out of the export, or check its separator and line ends."
         )
+
+
+def _check_folders(folders: Sequence[str], sources: Sequence[Source]) -> None:
+    """`folders` are the DATA arguments; those that are files or globs have nothing below them."""
+    for folder in folders:
+        below = [source for source in sources if source.uri.startswith(f"{folder}/")]
+        if any(source.layout.format == "parquet" for source in below):
+            for name, kind in LAKE_LOGS.items():
+                if fs.walk(fs.join(folder, name)):
+                    raise DataError(
+                        f"{folder} is a {kind} table, whose folder also holds rows that were "
+                        "deleted or rewritten. Export a snapshot as Parquet or CSV, and pass that."
+                    )
+        parts = (re.search(r"/([^/=]+)=[^/]*/", source.uri[len(folder) :]) for source in below)
+        if partition := next(filter(None, parts), None):
+            log.info(
+                f"{folder} is partitioned by {partition[1]!r}. "
+                "Only the columns inside the files are read."
+            )

@@ -1,15 +1,75 @@
-"""Find where a delimited table starts, and whether its first row names the columns."""
+"""Find where a delimited table starts, and whether its first line names the columns.
+
+Titles and comments above the table are passed over. Then the first rule that applies decides:
+
+1. A line that has the names of the model's columns, or of the first file's, is the header.
+2. A line that has a number or a known category where the model has one is a row.
+3. A line that numbers the columns evenly (0, 1, 2 or 400, 410, 420) is the header.
+4. A line that has words above columns of numbers, and has no number itself, is the header.
+5. A line is a row if one of its words comes again in the same column, or if it has more numbers
+   than it has words above columns of numbers.
+6. Any other line is the header, unless other names were expected and every column is text.
+"""
 
 from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from mr_elm.tables.detect.expected import Expected
+from mr_elm.elm.spec import Spec
 from mr_elm.tables.read.records import Record
-from mr_elm.tables.words import NO_NUMBER, is_number
+from mr_elm.tables.source import Notation
+from mr_elm.tables.words import NO_NUMBER, is_number, name_key, read_label, read_number
 
 TITLE_ROWS = 30  # the most that may stand above a table
 COMMENTS = ("#", "%", ";;", "//")
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a model expects of a file. `shapes` has each width that a headerless row may have.
+
+    For each cell it holds None if that is a number, or else the values that the model knows.
+    """
+
+    keys: Collection[str] = ()  # of the column names
+    input_keys: Collection[str] = ()
+    shapes: Mapping[int, list[Collection[str] | None]] = field(default_factory=dict)
+    decimal: str = "."
+
+    @classmethod
+    def of(cls, spec: Spec, classes: Collection[str]) -> Self:
+        schema = spec.schema
+        holds: dict[str, Collection[str] | None] = dict.fromkeys(schema.numbers)
+        holds |= {category.name: set(category.values) for category in spec.encoding.categories}
+        holds |= dict.fromkeys(schema.targets, classes if schema.task == "classify" else None)
+        shapes = {
+            len(names): [holds.get(n, ()) for n in names]
+            for names in (schema.inputs, schema.columns)
+        }
+        keys, input_keys = (set(map(name_key, names)) for names in (schema.columns, schema.inputs))
+        return cls(keys, input_keys, shapes, schema.decimal)
+
+    def is_header(self, cells: list[str]) -> bool:
+        """Whether the row names the model's columns."""
+        keys = {name_key(cell) for cell in cells if cell} if self.keys else set()
+        known = keys.intersection(self.keys)
+        if keys and keys in (self.keys, self.input_keys):
+            return True
+        words = not all(map(is_number, known)) and not any(map(is_number, keys - known))
+        most = 2 * len(known) > min(len(keys), len(self.keys))
+        return words and most and 2 * len(keys) >= min(len(self.keys), 4)
+
+    def is_row(self, cells: list[str]) -> bool:
+        """For a line of an expected width: whether any cell of it is as a row's is."""
+        return any(
+            read_number(cell, Notation(declared=True)) is not None
+            if holds is None
+            else read_label(cell) in holds
+            for cell, holds in zip(cells, self.shapes[len(cells)], strict=True)
+            if cell
+        )
 
 
 class Start(NamedTuple):
@@ -76,35 +136,30 @@ def _is_full(cells: list[str]) -> bool:
 
 
 def _is_header(table: list[list[str]], known: bool) -> bool:
-    """Each column votes on whether its first cell is of a kind with the cells below it."""
+    """Rules 3 to 6, for the first line of `table`."""
     first, body = table[0], table[1:]
-    numbers = words = 0.0
+    numbers, above_numbers, comes_again = 0, 0, False
     for j, cell in enumerate(first[:200]):
         below = [row[j] for row in body if j < len(row) and row[j].lower() not in NO_NUMBER]
         if is_number(cell):
-            numbers -= 1
-        elif cell.lower() in NO_NUMBER or not below:
-            continue
-        elif 2 * sum(map(is_number, below)) > len(below):
-            words += 1
-        elif below.count(cell) > 1 or (cell in below and first not in body):
-            words -= 1
-        elif 4 * len(set(below)) <= len(below):
-            words += 0.5
-    if numbers and words >= 0 and not known and _is_numbered(table, odd_word=words > 0):
+            numbers += 1
+        elif cell.lower() not in NO_NUMBER:
+            above_numbers += 2 * sum(map(is_number, below)) > len(below)
+            comes_again |= below.count(cell) > (first in body)  # a header may be repeated
+    if not (known or comes_again) and _is_numbered(table, numbers < len(first)):
         return True
-    if numbers + words:
-        return numbers + words > 0
-    return bool(numbers) or not known
+    if above_numbers and not numbers:
+        return True
+    return not comes_again and numbers <= above_numbers and (above_numbers > 0 or not known)
 
 
-def _is_numbered(table: list[list[str]], odd_word: bool = False) -> bool:
+def _is_numbered(table: list[list[str]], has_word: bool = False) -> bool:
     """Whether the first row names columns by position, year or wavelength, unlike the others."""
     first, *body = ([cell for cell in row if is_number(cell)] for row in table)
     fractions = any(not cell.isdigit() for row in body for cell in row)
     if not (step := _step(first)) or any(map(_step, body)):
         return False
-    return odd_word or (step == 1 and (fractions or len(first) > 4))
+    return (has_word and len(body) > 1) or (step == 1 and (fractions or len(first) > 4))
 
 
 def _step(values: list[str]) -> int:

@@ -1,6 +1,5 @@
 """LIBSVM text, `label index:value …`, → tables. A feature that is not listed is 0."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,17 +13,6 @@ from mr_elm.tables.source import WHITESPACE, Chunk, Dialect
 from mr_elm.tables.table import Table
 
 TABLE_CELLS = 2**22  # a short line may stand for many zeros, so a chunk makes several tables
-
-_LINE = re.compile(r"[-+.\d]\S*(?:[ \t]+(?:\d+|qid):[-+.\w]+)*[ \t]*(?:#.*)?")
-_TIME = re.compile(r"\s\d\d:\d\d\s*$")
-
-
-def is_libsvm(lines: list[str]) -> bool:
-    rows = [row for line in lines if (row := line.strip("\ufeff \t\r\n")) and row[0] != "#"]
-    pairs = [row for row in rows if ":" in row]
-    if all(row.count(":") == 1 and _TIME.search(row) for row in pairs):
-        return False
-    return 2 * sum(bool(_LINE.fullmatch(row)) and "," not in row for row in rows) > len(rows)
 
 
 def index_range(chunk: Chunk) -> tuple[int, int]:

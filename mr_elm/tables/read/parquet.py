@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from mr_elm import fs
 from mr_elm.errors import DataError
-from mr_elm.tables.read.floats import as_printed
 from mr_elm.tables.source import Layout, Place, Source
 from mr_elm.tables.table import Columns, Table
+
+_TENS = np.array([float(10**power) for power in range(23)])  # all exact in float64
+_EDGES = np.array([float(f"1e{power}") for power in range(-12, 7)])
 
 
 def describe_file(entry: fs.Entry) -> Source:
@@ -52,6 +55,27 @@ def plain(column: pl.Series) -> pl.Series:
     except pl.exceptions.PolarsError:  # lists, durations and bytes that are not UTF-8
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         return pl.Series(column.name, cells, pl.String)
+
+
+def as_printed(values: np.ndarray) -> np.ndarray:
+    """float32 → the float64 of the digits that it prints as, so 0.1 equals a CSV file's 0.1.
+
+    That is the nearest decimal of 6 to 9 digits that gives the value back. Text is far slower.
+    """
+    result = values.astype(np.float64)
+    sizes = np.abs(result)
+    rest = np.flatnonzero((sizes >= _EDGES[0]) & (sizes < _EDGES[-1]))
+    powers = len(_EDGES) - 1 - np.searchsorted(_EDGES, sizes[rest], "right")
+    for more in range(4):
+        tens = _TENS[powers + more]
+        rounded = np.rint(result[rest] * tens) / tens
+        fits = rounded.astype(np.float32) == values[rest]
+        result[rest] = np.where(fits, rounded, result[rest])
+        rest, powers = rest[~fits], powers[~fits]
+    others = np.flatnonzero((sizes >= _EDGES[-1]) | ((sizes > 0) & (sizes < _EDGES[0])))
+    if len(others):
+        result[others] = pl.Series(values[others]).cast(pl.String).cast(pl.Float64).to_numpy()
+    return result
 
 
 @contextmanager
