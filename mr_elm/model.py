@@ -91,16 +91,16 @@ class Model:
 
     def predict(self, X: Any, balanced: bool = False) -> np.ndarray:
         """Predictions for an array or a data frame. Classes are given as text."""
-        from mr_elm.tasks.arrays import decisions
+        from mr_elm.tasks.arrays import predict
 
-        found = decisions(self.spec, self.solution, X, balanced)
+        found = predict(self.spec, self.solution, X, balanced)
         return np.array(self.classes)[found] if self.spec.schema.task == "classify" else found
 
     def predict_proba(self, X: Any, balanced: bool = False) -> np.ndarray:
         """A column for each of `classes`, or for each label of a multi-label model."""
-        from mr_elm.tasks.arrays import chances
+        from mr_elm.tasks.arrays import predict
 
-        return chances(self.spec, self.solution, X, balanced)
+        return predict(self.spec, self.solution, X, balanced, proba=True)
 
     def __repr__(self) -> str:
         return f"<Model {self.folder.uri} version {self.version}, {self.rows:,} rows>"

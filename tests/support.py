@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pytest
 from hypothesis import settings
 
-from mr_elm.elm.accumulator import Accumulator
 from mr_elm.elm.freeze import freeze
 from mr_elm.elm.network import Network
 from mr_elm.elm.spec import Schema
+from mr_elm.estimators.learner import sum_rows
+from tests.conftest import unavailable
 
 ROOT = Path(__file__).resolve().parent.parent
 HEADER = ["x", "y", "colour", "label"]
@@ -24,7 +24,7 @@ def shared(name):
     """A real table. They are third-party data, so they are kept beside the checkout."""
     path = ROOT.parent / "shared" / "data" / name
     if not path.exists():
-        pytest.skip(f"needs the public table ../shared/data/{name}")
+        unavailable(f"needs the public table ../shared/data/{name}")
     return path
 
 
@@ -76,10 +76,7 @@ def spec_for(rows, task="regress", **network):
 
 
 def sums_of(spec, *blocks, sign=1):
-    accumulator = Accumulator(spec)
-    for rows in blocks:
-        accumulator.add(rows, sign)
-    return accumulator.finish()
+    return sum_rows(spec, blocks, sign)[0]
 
 
 def files_of(folder):

@@ -55,8 +55,8 @@ def test_a_mistake_gets_a_message(arguments, code, words, tmp_path):
 
 def test_progress_shows_on_a_terminal_alone(tmp_path):
     data = write(tmp_path / "d.csv", table(50))
-    code = "from mr_elm import cli; from mr_elm.runners import progress; "
-    code += "progress.PAUSE = -1; cli.main()"
+    code = "from mr_elm import cli; from mr_elm.runners import embedded; "
+    code += "embedded.PAUSE = -1; cli.main()"
     terminal, attached = pty.openpty()
     line = [sys.executable, "-c", code, "train", data, "--hidden", "4", "--model"]
     subprocess.run([*line, tmp_path / "a"], stderr=attached, stdout=subprocess.DEVNULL, check=True)

@@ -1,31 +1,113 @@
-"""Sort the keyword options that the commands' functions share."""
+"""The keyword options of the public functions. They have the names of the commands' options."""
 
+import inspect
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, ParamSpec, TypedDict, TypeVar, get_args
 
+from mr_elm.elm.network import Ridge
+from mr_elm.errors import UsageError
+from mr_elm.model import URI
 from mr_elm.runners.running import Running
+from mr_elm.tables.detect.files import Data
 from mr_elm.tables.source import Reading
 
+P = ParamSpec("P")
 T = TypeVar("T")
 Names = str | int | Iterable[str | int]
 
 
-def take(kind: type[T], options: dict[str, Any]) -> T:
-    """Build a dataclass from its own keys, which leave `options`. None means the default."""
-    given = {item.name: options.pop(item.name, None) for item in fields(kind)}  # type: ignore[arg-type]
+class JobOptions(TypedDict, total=False):
+    """Files are read as they show, unless `encoding`, `separator`, `decimal`, `header`, `quotes`,
+    `multiline` or `first_index` says otherwise. Up to `max_bad_rows` bad rows are skipped.
+
+    `runner` is "embedded", which uses `threads` of this process, or "inline", "local", "hadoop"
+    or "emr". Those take `tile`, `bundle`, and mrjob's own options as the list `mrjob_args`.
+    """
+
+    encoding: str
+    separator: str | None
+    decimal: str | None
+    header: bool | None
+    quotes: bool
+    multiline: bool
+    first_index: int | None
+    max_bad_rows: int
+    runner: str
+    threads: int | None
+    tile: int | None
+    bundle: URI | None
+    mrjob_args: Sequence[str]
+
+
+class TrainOptions(JobOptions, total=False):
+    """`target` names the column to predict, by default the last, and `task` is "classify" or
+    "regress". `ignore`, `numeric` and `categorical` override what is inferred about columns.
+
+    `hidden` nodes of the kinds `nodes`, in each of `members` networks, are drawn from `seed` at a
+    `precision`. `ridge` is a number or "auto". `like` takes all of these from another model.
+    Without a `ledger`, removals are not checked.
+    """
+
+    target: Names | None
+    task: str | None
+    ignore: Names | None
+    numeric: Names | None
+    categorical: Names | None
+    hidden: int | None
+    nodes: str | None
+    members: int | None
+    precision: str | None
+    seed: int | None
+    ridge: Ridge | None
+    like: URI | None
+    ledger: bool
+
+
+class UpdateOptions(JobOptions, total=False):
+    """`insert` has new rows, and `expire` has rows as they were learned. `correct` has such rows
+    with a new_COL for each column COL that changes. `changes` is a change feed. An `id` names the
+    delta, so that a retry applies it once.
+    """
+
+    insert: Data
+    expire: Data
+    correct: Data
+    changes: Data
+    id: str | None
+
+
+_DEFAULTS: dict[str, Any] = {f.name: f.default for f in (*fields(Reading), *fields(Running))}
+_DEFAULTS |= {"ledger": True, "insert": (), "expire": (), "correct": (), "changes": ()}
+
+
+def lists_options(function: Callable[P, T]) -> Callable[P, T]:
+    """Spell out `**options: Unpack[...]` in the signature and the docstring, and refuse others."""
+    *named, rest = inspect.signature(function).parameters.values()
+    [group] = get_args(rest.annotation)
+    shared = JobOptions.__annotations__
+    named += [
+        inspect.Parameter(name, rest.KEYWORD_ONLY, default=_DEFAULTS.get(name), annotation=kind)
+        for name, kind in sorted(group.__annotations__.items(), key=lambda item: item[0] in shared)
+    ]
+    signature = inspect.signature(function).replace(parameters=named)
+
+    @wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> T:
+        signature.bind(*arguments, **keywords)
+        return function(*arguments, **keywords)
+
+    texts = (inspect.getdoc(part) or "" for part in dict.fromkeys([function, group, JobOptions]))
+    checked.__doc__, vars(checked)["__signature__"] = "\n\n".join(texts), signature
+    return checked
+
+
+def take(kind: type[T], options: Mapping[str, Any]) -> T:
+    """Build a dataclass from the options that are its fields. None means the default."""
+    given = {item.name: options.get(item.name) for item in fields(kind)}  # type: ignore[arg-type]
     return kind(**{name: value for name, value in given.items() if value is not None})
-
-
-def reading_and_running(options: dict[str, Any]) -> tuple[Reading, Running]:
-    """The last options to be taken: any that are left over are mistakes."""
-    if isinstance(options.get("bundle"), os.PathLike):
-        options["bundle"] = os.fspath(options["bundle"])
-    both = take(Reading, options), take(Running, options)
-    if options:
-        raise TypeError(f"unknown option: {', '.join(options)}")
-    return both
 
 
 def names(given: Names | None) -> list[str]:
@@ -33,3 +115,17 @@ def names(given: Names | None) -> list[str]:
     if given is None:
         return []
     return [str(given)] if isinstance(given, str | int) else [str(name) for name in given]
+
+
+def paths(data: Data | None) -> list[URI]:
+    """One path or several, as a list."""
+    if isinstance(data, str | os.PathLike):
+        return [data]
+    if not hasattr(data, "shape") and not hasattr(data, "collect"):
+        found = list(data or ())
+        if not isinstance(data, Mapping) and all(isinstance(p, str | os.PathLike) for p in found):
+            return found
+    raise UsageError(
+        f"Data is a path or a list of paths, not a {type(data).__name__}. Write a data frame to "
+        "a Parquet file first, or pass it to ELMClassifier, ELMRegressor or Model.predict."
+    )

@@ -2,10 +2,14 @@
 
 import shlex
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
-from mr_elm import driver, fs
+from mr_elm import fs
+from mr_elm.commands.learning import training, updating
+from mr_elm.commands.options import JobOptions, TrainOptions, UpdateOptions, lists_options
 from mr_elm.errors import DataError, UsageError
+from mr_elm.jobs.mr_delta import SignedAlgorithm1
+from mr_elm.jobs.mr_train import Algorithm1
 from mr_elm.model import URI
 from mr_elm.runners import through_mrjob
 from mr_elm.runners.running import Running
@@ -23,21 +27,25 @@ class Plan:
     steps: list[dict[str, Any]] | None = None  # what `aws emr add-steps` takes, as JSON
 
 
-def plan_train(data: Data, model: URI, plan: URI, **options: Any) -> Plan:
+@lists_options
+def plan_train(data: Data, model: URI, plan: URI, **options: Unpack[TrainOptions]) -> Plan:
     """Write the job that `train` would run to the new folder `plan`."""
-    return _plan(*driver.training(data, model, **_for_a_cluster(options)), model, plan)
+    options["runner"] = _cluster(options)
+    return _plan(*training(data, model, options), model, plan)
 
 
-def plan_update(model: URI, plan: URI, **options: Any) -> Plan:
+@lists_options
+def plan_update(model: URI, plan: URI, **options: Unpack[UpdateOptions]) -> Plan:
     """Write the job that `update` would run to the new folder `plan`."""
-    return _plan(*driver.updating(model, **_for_a_cluster(options)), model, plan)
+    options["runner"] = _cluster(options)
+    return _plan(*updating(model, options), model, plan)
 
 
-def _for_a_cluster(options: dict[str, Any]) -> dict[str, Any]:
+def _cluster(options: JobOptions) -> str:
     runner = options.get("runner") or "hadoop"
     if runner not in ("hadoop", "emr"):
         raise UsageError(f"A plan is for --runner hadoop or emr, not {runner}.")
-    return options | {"runner": runner}
+    return runner
 
 
 def _plan(job: Job, running: Running, model: URI, folder: URI) -> Plan:
@@ -53,7 +61,8 @@ def _plan(job: Job, running: Running, model: URI, folder: URI) -> Plan:
     output = fs.join(folder, OUTPUT)
     merge = ["merge", output, "--model", model]
     plan = Plan(output, shlex.join(["mr-elm", *merge]))
-    with through_mrjob.on_cluster(job, running, folder) as runner:
+    steps = Algorithm1 if job.kind == "train" else SignedAlgorithm1
+    with through_mrjob.on_cluster(steps, job, running, folder) as runner:
         try:
             if running.runner == "emr":
                 return replace(plan, steps=runner.steps(merge))

@@ -4,28 +4,28 @@ import os
 import sys
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
-from typing import Any, BinaryIO
+from typing import Any, Unpack
 
 from mr_elm import fs
-from mr_elm.commands import options as settings
-from mr_elm.commands.options import Names
-from mr_elm.driver import review
+from mr_elm.commands.options import JobOptions, Names, lists_options, names, paths, take
 from mr_elm.errors import DataError, UsageError, log
 from mr_elm.jobs import prepare
-from mr_elm.jobs.predicting import Predictor
+from mr_elm.jobs.mr_evaluate import Evaluate
+from mr_elm.jobs.mr_predict import Predict, writer_for
 from mr_elm.model import URI, Model, load
 from mr_elm.report import measures
-from mr_elm.runners import dispatch
+from mr_elm.runners.run import in_order, run
 from mr_elm.runners.running import Running
 from mr_elm.store import versions
 from mr_elm.tables.detect.files import Data
 from mr_elm.tables.match import listing
-from mr_elm.tables.output import csv_bytes, is_parquet, write_parquet
-from mr_elm.tasks.census import Census
+from mr_elm.tables.output import is_parquet
+from mr_elm.tables.source import Reading
 from mr_elm.tasks.job import Job
+from mr_elm.tasks.results import Findings
 
 
+@lists_options
 def predict(
     data: Data,
     model: URI,
@@ -36,41 +36,31 @@ def predict(
     balanced: bool = False,
     raw: bool = False,
     version: int | None = None,
-    **options: Any,
+    **options: Unpack[JobOptions],
 ) -> int:
-    """Write a prediction for each row, to standard output by default. Gives the number of rows."""
-    reading, running = settings.reading_and_running(options)
+    """Write a prediction for each row, to standard output by default. Gives the number of rows.
+
+    `keep` copies columns through, and `proba` adds probabilities. `balanced` treats all classes
+    as equally common. `raw` does not guard text that a spreadsheet would run.
+    """
+    reading, running = take(Reading, options), take(Running, options)
     stored = _open(model, version, proba or balanced)
-    job = prepare.applying_job("predict", stored, data, reading, settings.names(keep))
+    job = prepare.applying_job("predict", stored, paths(data), reading, names(keep))
     job = replace(job, proba=proba, balanced=balanced, raw=raw)
     uri = None if output in (None, "-") else _destination(output, job, stored)
     if running.on_cluster:
-        from mr_elm.runners.cluster import parts
+        from mr_elm.commands import parts
 
-        census = parts.predict(job, running, uri)
+        findings = parts.predict(job, running, uri)
     else:
+        findings, writer = Findings(), writer_for(job, is_parquet(uri or ""))
         with fs.writer(uri) if uri else nullcontext(sys.stdout.buffer) as stream:
-            census = _write(job, running, stream, parquet=is_parquet(uri or ""))
-    review(census, job.max_bad_rows)
-    return census.counts["predict"]
+            writer.write(stream, in_order(Predict, job, running, findings, writer.encode))
+    findings.review(job)
+    return findings.counts["predict"]
 
 
-def _write(job: Job, running: Running, stream: BinaryIO, parquet: bool) -> Census:
-    census, empty = Census(), Predictor(job).empty()
-    if parquet:
-        write_parquet(
-            stream, empty, dispatch.predictions(job, running, census, lambda frame: frame)
-        )
-    else:
-        blocks = dispatch.predictions(job, running, census, partial(csv_bytes, raw=job.raw))
-        first = next(blocks, b"")  # input that is refused at once leaves no header behind
-        stream.write(csv_bytes(empty, job.raw, header=True) + first)
-        for block in blocks:
-            stream.write(block)
-        stream.flush()
-    return census
-
-
+@lists_options
 def evaluate(
     data: Data,
     model: URI,
@@ -78,19 +68,20 @@ def evaluate(
     report: URI | None = None,
     balanced: bool = False,
     version: int | None = None,
-    **options: Any,
+    **options: Unpack[JobOptions],
 ) -> dict[str, Any]:
     """The model's measures on labelled rows. `report` names an HTML page to write."""
-    reading, running = settings.reading_and_running(options)
+    reading, running = take(Reading, options), take(Running, options)
     stored = _open(model, version, balanced)
-    job = replace(prepare.applying_job("evaluate", stored, data, reading), balanced=balanced)
+    job = replace(prepare.applying_job("evaluate", stored, paths(data), reading), balanced=balanced)
     if report is not None:
         from mr_elm.report.page import page
 
         report = _destination(report, job, stored)
-    scores, census = dispatch.scores(job, running)
-    review(census, job.max_bad_rows)
-    if not (rows := census.counts["evaluate"]):
+    results = run(Evaluate, job, running)
+    results.findings.review(job)
+    scores = results.scores
+    if not (rows := results.findings.counts["evaluate"]):
         raise DataError("There are no rows to evaluate.")
     result = measures.of(scores, rows, stored.spec, stored.solution)
     if unknown := result.get("unknown_labels"):

@@ -1,20 +1,25 @@
-"""Explain a delta that removes rows which the model does not hold."""
+"""Read a delta again, to explain why it is refused or to tell it from a replay."""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from hashlib import sha256
 from itertools import islice
 
 import numpy as np
+import polars as pl
 
 from mr_elm.elm.hashing import fingerprints
-from mr_elm.elm.spec import Spec
+from mr_elm.elm.spec import Schema, Spec
 from mr_elm.errors import MrElmError, plural
 from mr_elm.store.ledger import Audit
+from mr_elm.tables.detect.columns import ID_NAME
 from mr_elm.tables.faults import EXAMPLES, describe
-from mr_elm.tables.read.reader import SIGNS, Reader
+from mr_elm.tables.read.reader import SIGNS, Reader, tables
 from mr_elm.tables.read.splits import pieces, splits
 from mr_elm.tables.source import Source
+from mr_elm.tables.words import read_label
 
+SMALL_BYTES = 2**16  # two larger deltas do not have the same features by chance
 SEARCHED_PIECES = 1000  # the files are read again to find examples, up to some gigabytes
 
 
@@ -48,7 +53,25 @@ def _examples(unknown: set[int], spec: Spec, sources: list[Source]) -> Iterator[
         for table, blocks in reader.read(piece):
             for block in blocks:
                 if SIGNS[block.kind] < 0:
-                    prints = fingerprints(spec.encoding.encode(block.rows).grid, block.rows)
-                    for row in np.flatnonzero(block.chosen)[np.isin(prints, keys)].tolist():
+                    found = fingerprints(spec.encoding.encode(block.rows).grid, block.rows)
+                    for row in np.flatnonzero(block.chosen)[np.isin(found, keys)].tolist():
                         cells = repr(table.frame.row(row)[:8])[1:-1][:100]
                         yield f"  {describe(table.place(row))}: {cells}"
+
+
+def identities(schema: Schema, sources: list[Source]) -> str:
+    """A hash of the delta's identifier cells, or "" if it has none or is large."""
+    left_out = schema.left_out.items()
+    names = [name for name, why in left_out if why == "identifier" or ID_NAME.search(name)]
+    names = [name for name in names if all(name in source.layout.names for source in sources)]
+    if not names or not 0 < sum(source.size for source in sources) <= SMALL_BYTES:
+        return ""
+    columns = dict.fromkeys(names, False)
+    found = (
+        table
+        for piece in pieces(splits(sources), lambda _: columns)
+        for table in tables(piece, columns)
+    )
+    rows = (row for table in found for row in table.frame[names].cast(pl.String).iter_rows())
+    cells = sorted([read_label(cell or "") for cell in row] for row in rows)
+    return sha256(repr(cells).encode()).hexdigest()[:8]

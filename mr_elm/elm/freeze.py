@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from mr_elm import limits
-from mr_elm.elm import blas
 from mr_elm.elm.activations import PEAK
-from mr_elm.elm.copies import variety
 from mr_elm.elm.draw import draw_layer, with_precision
 from mr_elm.elm.encoding import Category, Encoding, Inputs, Number
 from mr_elm.elm.hashing import fingerprints
 from mr_elm.elm.hidden import Layer
 from mr_elm.elm.network import Network
 from mr_elm.elm.rows import Labels, Rows
+from mr_elm.elm.side import variety
 from mr_elm.elm.spec import Schema, Spec
+from mr_elm.elm.threads import one_thread
 from mr_elm.errors import DataError
 
 KNOWN_VALUES = 128  # the most frequent values of a category column get a slot each
@@ -27,7 +27,7 @@ DROWNED = 0.25  # narrow precision may drown this share of the trial's direction
 CLEAN = 0.01  # a real target is smooth if the trial leaves less than this share of its variance
 
 
-@blas.one_thread
+@one_thread
 def freeze(schema: Schema, sample: Rows, network: Network) -> Spec:
     """The spec depends on the sample's cells, not on the order or names of its columns."""
     numbers = sorted(

@@ -62,6 +62,9 @@ class Int8(Float64):
 
 def fastest(narrow: bool) -> Float64:
     """A kernel for one thread's use."""
+    # glibc hands freed memory back unless it has seen a larger block freed, so it is shown one.
+    # Otherwise each block's temporaries are faulted in afresh, which can double their cost.
+    np.empty(31 * 2**20, np.uint8)
     if not narrow:
         return Float64()
     capabilities = numkong.get_capabilities()

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mr_elm.elm.copies import copies_per_row
+from mr_elm.elm.side import copies_per_row
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums, to_floats, to_integers
 from mr_elm.elm.targets import POINT
@@ -45,17 +45,17 @@ class Moments:
         classes = sorted(sums.class_counts, key=class_order)
         v = to_floats(np.stack([sums.v[f"c:{label}"] for label in classes], axis=-1))
         shares = v[0, 0] / sums.rows
-        cross = v[:, 1:] - to_floats(sums.u[:, :, 1 : sums.side])[:, :, None] * shares
+        cross = v[:, 1:] - to_floats(sums.u[:, :, 1 : sums.order])[:, :, None] * shares
         return cls(spec, sums, classes, shares, np.ones_like(shares), v[0, 0] * (1 - shares), cross)
 
     @cached_property
     def copies(self) -> float:
         """How many rows it takes to make one that is independent of the others."""
-        return copies_per_row(self.sums.buckets, self.sums.rows, self.spec.variety)
+        return copies_per_row(self.sums.side["buckets"], self.sums.rows, self.spec.variety)
 
     def member(self, index: int, nodes: int) -> Member:
         """The moments of the first `nodes` nodes."""
-        side, rows = self.sums.side, self.sums.rows
+        side, rows = self.sums.order, self.sums.rows
         units = self.spec.layer.node_units[:nodes]
         cells = to_floats(self.sums.u[:, index])
         means, gram, start = cells[1 : nodes + 1] * units / rows, np.zeros((nodes, nodes)), side
@@ -81,7 +81,7 @@ def _real_output(sums: Sums, j: int) -> tuple[float, float, float, np.ndarray]:
     rows, prefix = sums.rows, f"t:{j}:"
     limbs = {int(k.removeprefix(prefix)): c for k, c in sums.v.items() if k.startswith(prefix)}
     lowest = min(limbs, default=0)
-    v = np.zeros((sums.u.shape[1], sums.side), object)
+    v = np.zeros((sums.u.shape[1], sums.order), object)
     for exponent, column in limbs.items():
         v += to_integers(column) << (exponent - lowest)
     step = Fraction(2) ** lowest
@@ -92,6 +92,6 @@ def _real_output(sums: Sums, j: int) -> tuple[float, float, float, np.ndarray]:
     root = math.isqrt(int(variance * 4 ** (POINT + 64)))
     scale = max(float(Fraction(root, 2 ** (POINT + 64))), 5e-324)
     factor = step / (rows * Fraction(scale))
-    centred = v[:, 1:] * rows - to_integers(sums.u[:, :, 1 : sums.side]) * v[0, 0]
+    centred = v[:, 1:] * rows - to_integers(sums.u[:, :, 1 : sums.order]) * v[0, 0]
     cross = (centred * factor.numerator / factor.denominator).astype(np.float64)
     return float(mean), scale, float(rows * variance / Fraction(scale) ** 2), cross

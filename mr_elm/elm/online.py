@@ -12,12 +12,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from mr_elm.elm.blas import one_thread
 from mr_elm.elm.moments import Moments
 from mr_elm.elm.rows import Labels, Rows
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums
+from mr_elm.elm.threads import one_thread
 
 CHUNK = 128  # rows in one step; a longer chunk is the same as several steps
 SHOCK = 1e8  # a row with more leverage than this leaves too few digits in P

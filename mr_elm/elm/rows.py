@@ -1,6 +1,6 @@
 """A block of typed rows, stored column by column: the last axis is always the row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -77,3 +77,18 @@ class Rows:
             [Labels.join(c) for c in zip(*(part.categories for part in parts), strict=True)],
             Labels.join(labels) if labels else np.hstack(values) if values else None,
         )
+
+
+def regrouped(signed: Iterable[tuple[int, Rows]], most: int) -> Iterator[tuple[int, Rows]]:
+    """Blocks of one sign. Small ones wait for more: a product costs L² however short it is."""
+    waiting: dict[int, list[Rows]] = {1: [], -1: []}
+    counts = {1: 0, -1: 0}
+    for sign, rows in signed:
+        waiting[sign].append(rows)
+        counts[sign] += len(rows)
+        if counts[sign] >= most // 2 or len(waiting[sign]) >= 1024:
+            yield from ((sign, block) for block in Rows.join(waiting[sign]).blocks(most))
+            waiting[sign], counts[sign] = [], 0
+    for sign, parts in waiting.items():
+        if parts:
+            yield from ((sign, block) for block in Rows.join(parts).blocks(most))

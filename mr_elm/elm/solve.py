@@ -10,8 +10,6 @@ from typing import Self
 
 import numpy as np
 
-from mr_elm.elm import blas
-from mr_elm.elm.accumulator import block_rows
 from mr_elm.elm.draw import SMOOTH_NODES
 from mr_elm.elm.hashing import mix
 from mr_elm.elm.hidden import PIECE_CELLS
@@ -21,6 +19,7 @@ from mr_elm.elm.packing import Buffers, pack, unpack
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums
+from mr_elm.elm.threads import one_thread
 
 RIDGES = 10 ** np.arange(-16, 3.01, 0.25)  # the candidates of "auto", for each row
 CAUTION = 1.2  # plain GCV is drawn to interpolation when rows are few, so a parameter costs more
@@ -59,7 +58,7 @@ class Solution:
         """(n, outputs): predicted targets, or a score near 0 or 1 for each class."""
         total, top = np.zeros((len(rows), len(self.offsets))), 0
         step = max(PIECE_CELLS // self.nodes, 64)
-        for block in rows.blocks(min(block_rows(spec), 2048)):
+        for block in rows.blocks(min(spec.block_rows, 2048)):
             hidden = spec.layer.hidden(spec.encoding.encode(block), self.nodes)
             for beta, h in zip(self.beta, hidden, strict=True):
                 part = total[top : top + len(block)]
@@ -88,7 +87,7 @@ class Solution:
 def solve(spec: Spec, sums: Sums, ridge: Ridge = "auto", nodes: int | None = None) -> Solution:
     """Solve for the first `nodes` nodes of each member. The sums must hold at least one row."""
     nodes = nodes or spec.layer.size
-    with blas.one_thread if nodes < THREADED_NODES else nullcontext():
+    with one_thread if nodes < THREADED_NODES else nullcontext():
         return _solve(Moments.of(spec, sums), ridge, nodes)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from mr_elm.elm.encoding import Category, Encoding, Number
 from mr_elm.elm.hidden import Layer
+from mr_elm.elm.kernels import BLOCK
 from mr_elm.elm.packing import Buffers, pack, unpack
 from mr_elm.errors import DataError
 
@@ -59,7 +60,22 @@ class Spec:
     schema: Schema
     encoding: Encoding  # its columns are in the order of the schema's
     layer: Layer
-    variety: float  # of the sample's rows, in bits: see `copies`
+    variety: float  # of the sample's rows, in bits: see `side`
+
+    @property
+    def block_rows(self) -> int:
+        """The rows in one product: as many as are exact, unless the inputs would be too large."""
+        return min(BLOCK, max(2**23 // self.encoding.width, 512))
+
+    @property
+    def sums_bytes(self) -> int:
+        """The size of U's upper triangles."""
+        return self.layer.members * self.layer.size**2 * (4 if self.layer.narrow else 8)
+
+    @property
+    def mapper_bytes(self) -> int:
+        """A mapper's sums, and the room that one member's product needs."""
+        return self.sums_bytes + 4 * self.sums_bytes // self.layer.members
 
     @cached_property
     def digest(self) -> str:

@@ -4,39 +4,58 @@ An array's first axis holds the digits of its integers. Narrow sums have one int
 sums have two, worth low + high · 2^LOW_BITS. Either is enough for 10¹² rows.
 """
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
-from mr_elm.elm.copies import BUCKETS
 from mr_elm.elm.packing import Buffers, pack, unpack
 from mr_elm.elm.spec import Spec, hash_buffers
 
 LOW_BITS = 48
 
 
+class Columns(dict[str, np.ndarray]):
+    """V, by the key of each column of T. A column is zero until something is added to it."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape = shape  # of a column: (digits, members, 1 + L)
+
+    def __missing__(self, key: str) -> np.ndarray:
+        return self.setdefault(key, np.zeros(self.shape, np.int64))
+
+
+def zero_u(spec: Spec) -> np.ndarray:
+    """(digits, members, cells): each member's upper triangle, row after row."""
+    digits, members, order = zero_v(spec).shape
+    return np.zeros((digits, members, order * (order + 1) // 2), np.int64)
+
+
+def zero_v(spec: Spec) -> Columns:
+    return Columns((1 if spec.layer.narrow else 2, spec.layer.members, 1 + spec.layer.size))
+
+
 @dataclass(eq=False)
 class Sums:
     """Node 0 is the constant 1, so u₀₀ counts the rows and v₀ counts each class."""
 
-    u: np.ndarray  # (digits, members, cells): the upper triangle, row after row
-    v: dict[str, np.ndarray] = field(default_factory=dict)  # column of T → (digits, members, 1+L)
-    squares: dict[int, int] = field(default_factory=dict)  # real target → Σt², see `targets`
+    u: np.ndarray
+    v: Columns
+    squares: Counter[int] = field(default_factory=Counter)  # real target → Σt², see `targets`
     check: int = 0  # the sum of the rows' fingerprints, modulo 2⁶⁴
-    buckets: np.ndarray = field(default_factory=lambda: np.zeros(BUCKETS, np.int64))  # `copies`
+    side: dict[str, np.ndarray] = field(default_factory=dict)  # see `side`
 
     @classmethod
     def zero(cls, spec: Spec) -> Self:
-        layer = spec.layer
-        cells = (layer.size + 1) * (layer.size + 2) // 2
-        return cls(np.zeros((1 if layer.narrow else 2, layer.members, cells), np.int64))
+        return cls(zero_u(spec), zero_v(spec))
 
     @property
-    def side(self) -> int:
-        """1 + L."""
-        return int((2 * self.u.shape[2]) ** 0.5)
+    def order(self) -> int:
+        """The rows of U: 1 + L."""
+        return self.v.shape[2]
 
     @property
     def rows(self) -> int:
@@ -47,51 +66,56 @@ class Sums:
         classes = ((key[2:], column) for key, column in self.v.items() if key.startswith("c:"))
         return {label: int(to_integers(column[:, 0, :1])[0]) for label, column in classes}
 
-    def column(self, key: str) -> np.ndarray:
-        """A column of V, to add to. It starts at zero."""
-        if key not in self.v:
-            self.v[key] = np.zeros((*self.u.shape[:2], self.side), np.int64)
-        return self.v[key]
+    def add_side(self, side: Mapping[str, np.ndarray], add: np.ufunc = np.add) -> None:
+        for name, counts in side.items():
+            self.side[name] = add(self.side.get(name, 0), counts, dtype=np.int64)
 
     def normalise(self) -> Self:
         """Carry, and drop what is zero, so that equal sums have equal bytes."""
         for digits in (self.u, *self.v.values()):
             carry(digits)
-        self.v = {key: self.v[key] for key in sorted(self.v) if self.v[key].any()}
-        self.squares = {j: square for j, square in sorted(self.squares.items()) if square}
+        for named in (self.v, self.side):
+            for key in sorted(named):  # each is taken out and put back, which sorts them in place
+                if (values := named.pop(key)).any():
+                    named[key] = values
+        self.squares = Counter({j: square for j, square in sorted(self.squares.items()) if square})
         self.check %= 2**64
         return self
 
-    def __iadd__(self, other: "Sums") -> Self:
-        self.u += other.u
+    def _combine(self, other: "Sums", sign: int) -> Self:
+        add = np.add if sign > 0 else np.subtract
+        add(self.u, other.u, out=self.u)
         for key, column in other.v.items():
-            self.column(key)[:] += column
-        for j, square in other.squares.items():
-            self.squares[j] = self.squares.get(j, 0) + square
-        self.check += other.check
-        self.buckets += other.buckets
+            add(self.v[key], column, out=self.v[key])
+        self.squares.update({j: sign * square for j, square in other.squares.items()})
+        self.check += sign * other.check
+        self.add_side(other.side, add)
         return self.normalise()
 
+    def __iadd__(self, other: "Sums") -> Self:
+        return self._combine(other, 1)
+
+    def __isub__(self, other: "Sums") -> Self:
+        return self._combine(other, -1)
+
     def __add__(self, other: "Sums") -> "Sums":
-        total = Sums(np.zeros_like(self.u))
-        total += self
-        total += other
-        return total
+        return self._zero()._combine(self, 1)._combine(other, 1)
 
     def __neg__(self) -> "Sums":
-        v = {key: -column for key, column in self.v.items()}
-        squares = {j: -square for j, square in self.squares.items()}
-        return Sums(-self.u, v, squares, -self.check, -self.buckets).normalise()
+        return self._zero()._combine(self, -1)
+
+    def _zero(self) -> "Sums":
+        return Sums(np.zeros_like(self.u), Columns(self.v.shape))
 
     def is_possible(self) -> bool:
         """False if no set of rows has these sums, by the tests that cost nothing."""
         counts = self.class_counts.values()
-        diagonal = np.r_[0, np.arange(self.side, 1, -1).cumsum()]
+        diagonal = np.r_[0, np.arange(self.order, 1, -1).cumsum()]
         if self.rows == 0:
             return not (self.u.any() or self.v or self.squares)
         return (
             min(counts, default=1) > 0
-            and self.buckets.min() >= 0
+            and self.side.get("buckets", np.zeros(1)).min() >= 0
             and min(self.squares.values(), default=0) >= 0
             and bool((self.u[-1][:, diagonal] >= 0).all())
         )
@@ -100,10 +124,10 @@ class Sums:
         return hash_buffers(self._pack({"spec": spec.digest}))
 
     def pack(self) -> Buffers:
-        return self._pack({"check": f"{self.check:x}"}, buckets=self.buckets)
+        return self._pack({"check": f"{self.check:x}"}, **self.side)
 
     def _pack(self, header: dict[str, str], **more: np.ndarray) -> Buffers:
-        v = np.array(list(self.v.values()), np.int64).reshape(-1, *self.u.shape[:2], self.side)
+        v = np.array(list(self.v.values()), np.int64).reshape(-1, *self.v.shape)
         squares = {str(j): f"{square:x}" for j, square in self.squares.items()}
         return pack(
             {**header, "columns": list(self.v), "squares": squares}, {"u": self.u, "v": v, **more}
@@ -112,17 +136,17 @@ class Sums:
     @classmethod
     def unpack(cls, data: bytes) -> Self:
         header, arrays = unpack(data)
-        v = dict(zip(header["columns"], arrays["v"].copy(), strict=True))
-        squares = {int(j): int(square, 16) for j, square in header["squares"].items()}
-        return cls(
-            arrays["u"].copy(), v, squares, int(header["check"], 16), arrays["buckets"].copy()
-        )
+        u, stacked = arrays.pop("u").copy(), arrays.pop("v").copy()
+        v = Columns(stacked.shape[1:])
+        v.update(zip(header["columns"], stacked, strict=True))
+        squares = Counter({int(j): int(square, 16) for j, square in header["squares"].items()})
+        return cls(u, v, squares, int(header["check"], 16), arrays)
 
 
 @lru_cache(maxsize=1)
-def upper(side: int) -> np.ndarray:
+def upper(order: int) -> np.ndarray:
     """The mask that takes a square matrix to the cells of `Sums.u`."""
-    return np.arange(side)[:, None] <= np.arange(side)
+    return np.arange(order)[:, None] <= np.arange(order)
 
 
 def carry(digits: np.ndarray) -> np.ndarray:

@@ -6,22 +6,33 @@ A class is a 0/1 column under "c:LABEL". A real target j is split into limbs: th
 
 import math
 from operator import lshift
+from typing import NamedTuple
 
 import numpy as np
 
 from mr_elm import limits
-from mr_elm.elm.rows import Labels
+from mr_elm.elm.rows import Labels, Rows
 from mr_elm.errors import DataError
 
 LIMB_BITS = {"narrow": 7, "wide": 20}
 POINT = 1080  # no limb weighs less than 2^−POINT, so a target times 2^POINT is an integer
 
 
-def class_columns(labels: Labels, dtype: type) -> tuple[list[str], np.ndarray]:
+class Targets(NamedTuple):
+    keys: list[str]
+    columns: np.ndarray  # Tᵀ: (keys, n)
+    squares: dict[int, int]  # each real target's Σt² · 2^(2·POINT)
+
+
+def target_columns(rows: Rows, precision: str) -> Targets:
+    labels, dtype = rows.targets, np.int8 if precision == "narrow" else np.float64
+    if not isinstance(labels, Labels):
+        assert labels is not None
+        return _real_columns(labels, LIMB_BITS[precision], dtype)
     check_class_count(len(labels.names))
     columns: np.ndarray = np.zeros((len(labels.names), len(labels.codes)), dtype)
     columns[labels.codes, np.arange(len(labels.codes))] = 1
-    return [f"c:{name}" for name in labels.names], columns
+    return Targets([f"c:{name}" for name in labels.names], columns, {})
 
 
 def check_class_count(count: int) -> None:
@@ -43,11 +54,8 @@ def limbs(values: np.ndarray, bits: int) -> dict[int, np.ndarray]:
     return digits
 
 
-def real_columns(
-    targets: np.ndarray, bits: int, dtype: type
-) -> tuple[list[str], np.ndarray, list[int]]:
-    """The keys and limbs of (targets, n) values, and each target's Σt² · 2^(2·POINT)."""
-    keys, squares = [], []
+def _real_columns(targets: np.ndarray, bits: int, dtype: type) -> Targets:
+    keys, squares = [], {}
     columns: list[np.ndarray] = []
     for j, values in enumerate(targets):
         digits = limbs(values, bits)
@@ -59,7 +67,7 @@ def real_columns(
             sum(map(lshift, row, shifts)) << shift
             for row, shift in zip(products, shifts, strict=True)
         )
-        squares.append(square << 2 * (lowest + POINT))
+        squares[j] = square << 2 * (lowest + POINT)
         keys += [f"t:{j}:{exponent}" for exponent in digits]
         columns.append(block.astype(dtype))
-    return keys, np.vstack(columns), squares
+    return Targets(keys, np.vstack(columns), squares)

@@ -5,28 +5,60 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Generic, TypeVar
+from contextlib import ContextDecorator, contextmanager
+from functools import cache
+from typing import Any, Generic, TypeVar
 
-from mr_elm.elm import blas
 from mr_elm.elm.spec import Spec
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
+class _OneThread(ContextDecorator):
+    """Holds BLAS to one thread, for workers that have a core each and for small products.
+
+    The limit is the process's, so it is lifted when the last user leaves.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = _controller().limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+@cache
+def _controller() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+one_thread = _OneThread()
+
+
 def thread_count(spec: Spec) -> int:
     """One for each core, unless their sums would fill more than half of the memory."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    layer = spec.layer
-    each = (layer.members + 3) * layer.size**2 * (4 if layer.narrow else 8) + 2**27
+    each = spec.mapper_bytes + 2**27
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return max(min(cores or 1, memory // 2 // each), 1)
 
 
 @contextmanager
 def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    with blas.one_thread:
+    with one_thread:
         pool = ThreadPoolExecutor(threads)
         try:
             yield pool
@@ -71,7 +103,7 @@ def share(
     """Call `work` once in each thread. Together the calls see every item of every stream once."""
     shared = _Shared(streams)
     if threads == 1:
-        with blas.one_thread:
+        with one_thread:
             return [work(shared)]
 
     def guarded() -> R:

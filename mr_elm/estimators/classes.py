@@ -16,7 +16,7 @@ from mr_elm.estimators.sequential import SequentialLearner
 from mr_elm.model import URI, Model
 from mr_elm.tables.frames import Features
 from mr_elm.tables.match import positional
-from mr_elm.tasks import arrays as predicting
+from mr_elm.tasks import arrays
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -76,7 +76,7 @@ class _ELM(BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         learner = self._fitted()
-        return predicting.decisions(learner.spec, learner.solution, self._features(X))
+        return arrays.predict(learner.spec, learner.solution, self._features(X))
 
     def save(self, model: URI) -> Model:
         """Store a new model, or the next version of the one that this estimator came from."""
@@ -205,13 +205,15 @@ class ELMClassifier(ClassifierMixin, _ELM):
 
     def predict(self, X: Any, balanced: bool = False) -> np.ndarray:
         learner = self._fitted()
-        found = predicting.decisions(learner.spec, learner.solution, self._features(X), balanced)
+        found = arrays.predict(learner.spec, learner.solution, self._features(X), balanced)
         return self._labels()[found] if learner.spec.schema.task == "classify" else found
 
     def predict_proba(self, X: Any, balanced: bool = False) -> np.ndarray:
         """Calibrated probabilities in the order of `classes_`, which `balanced` evens out."""
         learner = self._fitted()
-        chances = predicting.chances(learner.spec, learner.solution, self._features(X), balanced)
+        chances = arrays.predict(
+            learner.spec, learner.solution, self._features(X), balanced, proba=True
+        )
         classes = self.classes_
         columns = np.zeros((len(chances), len(classes)))
         columns[:, np.searchsorted(classes, self._labels())] = chances

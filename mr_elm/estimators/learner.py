@@ -8,21 +8,22 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mr_elm.elm import threads as pool
-from mr_elm.elm.accumulator import Accumulator
-from mr_elm.elm.blas import one_thread
+from mr_elm.elm import threads
 from mr_elm.elm.freeze import freeze
 from mr_elm.elm.moments import class_order
 from mr_elm.elm.network import Network, Ridge
-from mr_elm.elm.rows import Index, Labels, Rows
+from mr_elm.elm.rows import Index, Labels, Rows, regrouped
 from mr_elm.elm.solve import Solution, solve
 from mr_elm.elm.spec import Schema, Spec
 from mr_elm.elm.sums import Sums
 from mr_elm.elm.tally import Counts, net
 from mr_elm.elm.targets import check_class_count
+from mr_elm.elm.threads import one_thread
 from mr_elm.errors import MrElmError, WrongDeltaError
+from mr_elm.jobs.mr_delta import SignedAlgorithm1
 from mr_elm.tables.frames import Features
 from mr_elm.tasks.arrays import slices
+from mr_elm.tasks.job import Job
 
 # A first chunk with fewer distinct rows than FEW says too little about the columns. The rows are
 # then kept, and the spec is frozen again from the first 2, 4, 8, … of them, up to ENOUGH.
@@ -67,9 +68,9 @@ class Learner:
             schema, batch.rows(schema, sample_index(features.height, features.width)), network
         )
         learner = cls(spec, Sums.zero(spec), [], ridge, spec.layer.size)
-        sums, prints = learner._sum(batch, 1)
-        learner._apply(sums, prints)
-        if len(prints.keys) < FEW and features.height < ENOUGH:
+        sums, fingerprints = learner._sum(batch, 1)
+        learner._apply(sums, fingerprints)
+        if len(fingerprints.keys) < FEW and features.height < ENOUGH:
             learner.early = network, batch.rows(spec.schema)
         return learner
 
@@ -107,9 +108,9 @@ class Learner:
     def remove(self, batch: Batch) -> None:
         """Nothing changes unless the model holds every row."""
         self.settled()
-        delta, prints = self._sum(batch, -1)
+        delta, fingerprints = self._sum(batch, -1)
         if self.ledger is not None:
-            left = prints.counts + sum(run.count_of(prints.keys) for run in self.ledger)
+            left = fingerprints.counts + sum(run.count_of(fingerprints.keys) for run in self.ledger)
             if wrong := -int(left[left < 0].sum()):
                 raise WrongDeltaError(
                     f"{wrong:,} of the {batch.features.height:,} rows to forget are not held by "
@@ -118,7 +119,7 @@ class Learner:
                 )
         elif not (self.sums + delta).is_possible():
             raise WrongDeltaError("The model does not hold these rows, and is unchanged.")
-        self._apply(delta, prints)
+        self._apply(delta, fingerprints)
         self.early = None
 
     def _sum(self, batch: Batch, sign: int) -> tuple[Sums, Counts]:
@@ -127,24 +128,24 @@ class Learner:
         def work(share: Iterable[slice]) -> tuple[Sums, Counts]:
             return sum_rows(spec, (batch.rows(spec.schema, index) for index in share), sign)
 
-        blocks, threads = slices(spec, batch.features.height)
-        sums, prints = zip(*pool.share([blocks], work, threads), strict=True)
-        return reduce(operator.iadd, sums), net(prints)
+        blocks, count = slices(spec, batch.features.height)
+        sums, fingerprints = zip(*threads.share([blocks], work, count), strict=True)
+        return reduce(operator.iadd, sums), net(fingerprints)
 
-    def _apply(self, delta: Sums, prints: Counts) -> None:
+    def _apply(self, delta: Sums, fingerprints: Counts) -> None:
         self._drop_solution()
-        self._absorb(delta, prints)
+        self._absorb(delta, fingerprints)
 
     def _drop_solution(self) -> None:
         self._solution = None
 
-    def _absorb(self, delta: Sums, prints: Counts) -> None:
+    def _absorb(self, delta: Sums, fingerprints: Counts) -> None:
         check_class_count(len(self.sums.class_counts | delta.class_counts))
         self.sums += delta
         if self.ledger is not None:
-            while self.ledger and len(self.ledger[-1].keys) <= 2 * len(prints.keys):
-                prints = net([self.ledger.pop(), prints])
-            self.ledger.append(prints)
+            while self.ledger and len(self.ledger[-1].keys) <= 2 * len(fingerprints.keys):
+                fingerprints = net([self.ledger.pop(), fingerprints])
+            self.ledger.append(fingerprints)
 
     def _refreeze(self, batch: Batch) -> bool:
         """Keep the rows. If it is time, start again from all of them with a better spec."""
@@ -174,8 +175,8 @@ class Learner:
 
 @one_thread
 def sum_rows(spec: Spec, blocks: Iterable[Rows], sign: int = 1) -> tuple[Sums, Counts]:
-    prints: list[Counts] = []
-    accumulator = Accumulator(spec, prints.append)
-    for rows in blocks:
-        accumulator.add(rows, sign)
-    return accumulator.finish(), net(prints)
+    task = SignedAlgorithm1.start(Job("update", spec, [], ledger=True))
+    for pair in regrouped(((sign, rows) for rows in blocks), spec.block_rows):
+        task.mapper(*pair)
+    task.results()
+    return task.sums, net(list(task.fingerprints))

@@ -1,1 +1,1 @@
-"""The MapReduce jobs, and the work that their mappers share with the embedded runner."""
+"""The MapReduce jobs, and how the files and options of a user become one."""

@@ -1,32 +1,45 @@
 """E²LM: the change in U and V that inserted, expired and corrected rows make, in one pass.
 
-It is Algorithm 1 with a sign on each row. An inserted row adds, an expired row subtracts, and
-a corrected row subtracts its old form and adds its new one.
-
-    python -m mr_elm.jobs.mr_delta -r inline --model model --insert new.csv --expire old.csv
+python -m mr_elm.jobs.mr_delta -r inline --model model --insert new.csv --expire old.csv
 """
 
-from mr_elm.jobs.mr_train import MRTrain
-from mr_elm.tasks.job import OPERATIONS, Job
+from functools import cache
+from typing import Any
+
+from mr_elm.elm.rows import Rows
+from mr_elm.jobs.mr_train import Algorithm1
+from mr_elm.tasks.results import Results
 
 
-class MRDelta(MRTrain):
-    def configure_standalone_args(self) -> None:
-        for operation in OPERATIONS:
-            self.arg_parser.add_argument(
-                f"--{operation}", action="append", default=[], metavar="DATA", help="as in update"
-            )
+class SignedAlgorithm1(Algorithm1):
+    """An inserted row has the sign +1, and an expired one −1. A correction is one of each."""
 
-    def prepare(self) -> Job:
-        from mr_elm.jobs import prepare
-        from mr_elm.model import load_spec
-        from mr_elm.tables.source import Reading
+    def mapper_init(self) -> None:
+        super().mapper_init()
+        self.removed = Algorithm1.start(self.job, self.fingerprints, sign=-1)
 
-        if not self.options.model or self.options.args:
-            self.arg_parser.error("give --model, and files through --insert, --expire or --correct")
-        data = {operation: getattr(self.options, operation) for operation in OPERATIONS}
-        return prepare.update_job(load_spec(self.options.model), data, Reading())
+    def mapper(self, sign: int, rows: Rows) -> None:
+        if sign > 0:
+            super().mapper(sign, rows)
+        else:
+            self.removed.mapper(sign, rows)
+
+    def results(self) -> Results:
+        """ΔU = U(added) − U(removed), and ΔV likewise."""
+        if self.removed.sums.rows:
+            self.sums -= self.removed.sums
+        return super().results()
+
+
+@cache
+def __getattr__(name: str) -> Any:
+    """`MRDelta` is the signed algorithm as an MRJob, made on first use as `MRTrain` is."""
+    if name != "MRDelta":
+        raise AttributeError(name)
+    from mr_elm.jobs.standalone import DeltaCommand
+
+    return DeltaCommand.running(SignedAlgorithm1, name)
 
 
 if __name__ == "__main__":
-    MRDelta.run()
+    __getattr__("MRDelta").run()

@@ -2,27 +2,37 @@
 
 from collections.abc import Iterable, Iterator
 
-from mr_elm.jobs.base import MRBase
-from mr_elm.jobs.scoring import Scorer
-from mr_elm.tables.read.splits import Piece
-from mr_elm.tasks.protocol import Record, Value, reduce
+from mr_elm.elm.predictions import predictions
+from mr_elm.tables.read.reader import Block
+from mr_elm.tables.table import Table
+from mr_elm.tasks.mapper import Mapper
+from mr_elm.tasks.protocol import Record, Value, add_up
+from mr_elm.tasks.results import Results
+from mr_elm.tasks.scores import Scores
 
 
-class MREvaluate(MRBase):
-    worker: Scorer
+class Evaluate(Mapper):
+    """Each task emits its scores as one record. The driver adds them up."""
 
     def mapper_init(self) -> None:
-        self.worker = Scorer(self.job)
+        self.scores = Scores()
 
-    def mapper(self, _: None, rows: Piece) -> None:
-        self.worker.add(rows)
+    def mapper(self, _: Table, block: Block) -> None:
+        assert self.job.solution
+        for found in predictions(self.spec, self.job.solution, block.rows, self.job.balanced):
+            self.scores += Scores.of(found)
 
     def mapper_final(self) -> Iterator[Record]:
-        yield "scores", self.worker.scores.dump()
+        yield "scores", self.scores.dump()
 
-    def reducer(self, key: str, values: Iterable[Value]) -> Iterator[Record]:
-        yield from reduce(key, values)
+    def reducer(self, key: str, parts: Iterable[Value]) -> Iterator[Record]:
+        yield from add_up(key, parts)
+
+    def results(self) -> Results:
+        return Results(self.findings, scores=self.scores)
 
 
 if __name__ == "__main__":
-    MREvaluate.run()
+    from mr_elm.tasks.mr_base import MRBase
+
+    MRBase.running(Evaluate, "MREvaluate").run()

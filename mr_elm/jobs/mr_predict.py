@@ -1,38 +1,66 @@
 """Predict by a map-only job. Each task writes one part: CSV with a header, or Parquet."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from mr_elm import fs
-from mr_elm.jobs.base import MRBase
-from mr_elm.jobs.predicting import Predictor
-from mr_elm.tables.output import csv_bytes, write_parquet
-from mr_elm.tables.read.splits import Piece
+from mr_elm.elm.predictions import Predictions, predictions
+from mr_elm.elm.rows import Rows
+from mr_elm.errors import UsageError
+from mr_elm.tables.output import FrameWriter
+from mr_elm.tables.read.reader import Block
+from mr_elm.tables.table import Table
+from mr_elm.tasks.job import Job
+from mr_elm.tasks.mapper import Mapper
 
 
-class MRPredict(MRBase):
-    worker: Predictor
-
-    def mapper_init(self) -> None:
-        self.worker = Predictor(self.job)
-
-    def mapper(self, _: None, rows: Piece) -> Iterator[tuple[None, pl.DataFrame]]:
-        yield from ((None, frame) for frame in self.worker.frames(rows))
+class Predict(Mapper):
+    def mapper(self, table: Table, block: Block) -> Iterator[tuple[None, pl.DataFrame]]:
+        job = self.job
+        assert job.solution
+        kept = [table.frame[name].cast(pl.String).filter(block.chosen) for name in job.keep]
+        parts = predictions(job.spec, job.solution, block.rows, job.balanced)
+        yield None, pl.concat(_columns(job, part) for part in parts).select(*kept, pl.all())
 
     def write(self, records: Iterable[tuple[Any, Any]]) -> None:
-        job, frames = self.job, (frame for _, frame in records)
-        empty = Predictor(job).empty()
-        if job.parquet:
-            name = f"part-{self.partition:05}.parquet"
-            with fs.writer(fs.join(job.parquet, name)) as stream:
-                write_parquet(stream, empty, frames)
-        else:
-            self.stdout.write(csv_bytes(empty, job.raw, header=True))
-            for frame in frames:
-                self.stdout.write(csv_bytes(frame, job.raw))
+        """In the place of `MRBase.write`: a task's output is a table, not records."""
+        job, writer = self.job, writer_for(self.job, bool(self.job.parquet))
+        part = fs.join(job.parquet, f"part-{self.partition:05}.parquet")
+        with fs.writer(part) if job.parquet else nullcontext(self.stdout) as stream:
+            writer.write(stream, (writer.encode(frame) for _, frame in records))
+
+
+def writer_for(job: Job, parquet: bool) -> FrameWriter:
+    """A writer that knows the names and types of the job's output, even if it has no rows."""
+    assert job.solution
+    outputs = np.empty((0, len(job.solution.offsets)))
+    columns = _columns(job, Predictions(job.spec, job.solution, Rows(outputs.T), outputs))
+    if clash := set(job.keep).intersection(columns.columns):
+        raise UsageError(f"The kept column {min(clash)!r} has the name of an output. Rename it.")
+    kept = [pl.Series(name, [], pl.String) for name in job.keep]
+    return FrameWriter(pl.DataFrame(kept + columns.get_columns()), parquet, job.raw)
+
+
+def _columns(job: Job, found: Predictions) -> pl.DataFrame:
+    schema = job.spec.schema
+    outputs = list(schema.targets)
+    if schema.task == "classify":
+        outputs = [schema.spellings.get(label, label) for label in found.solution.classes]
+        columns = [pl.Series("prediction", outputs).gather(found.decisions)]
+    else:
+        names = [f"prediction_{name}" for name in outputs] if len(outputs) > 1 else ["prediction"]
+        columns = list(map(pl.Series, names, found.decisions.T))
+    if job.proba:
+        names = [f"probability_{name}" for name in outputs]
+        columns += map(pl.Series, names, found.probabilities.T)
+    return pl.DataFrame(columns)
 
 
 if __name__ == "__main__":
-    MRPredict.run()
+    from mr_elm.tasks.mr_base import MRBase
+
+    MRBase.running(Predict, "MRPredict").run()

@@ -5,42 +5,58 @@ learning machine for big data classification", Neurocomputing.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
 
-from mr_elm.elm.tally import BATCH, Counts
-from mr_elm.jobs.standalone import MRStandalone
-from mr_elm.jobs.summing import Summer
-from mr_elm.tables.read.splits import Piece
+from mr_elm.elm.rows import Rows
+from mr_elm.elm.sums import Sums, zero_u, zero_v
+from mr_elm.elm.targets import target_columns
 from mr_elm.tasks import emit
-from mr_elm.tasks.protocol import Record, Value, reduce
+from mr_elm.tasks.mapper import SummingMapper
+from mr_elm.tasks.protocol import Record, Value, add_up
 
 
-class MRTrain(MRStandalone):
-    worker: Summer
+class Algorithm1(SummingMapper):
+    """Every runner and the estimators run these lines. h and t hold a block of rows at once."""
 
     def mapper_init(self) -> None:
         """Initialize (lines 2–4): u and v start at zero."""
-        self.fingerprints: list[Counts] = []
-        self.worker = Summer(self.job, lambda part: self.fingerprints.append(part))
+        self.u, self.v = zero_u(self.spec), zero_v(self.spec)
+        self.sums = Sums(self.u, self.v)
 
-    def mapper(self, _: None, rows: Piece) -> Iterator[Record]:
-        """Map (lines 5–14): for each row, u_ij += h_i·h_j and v_ij += h_i·t_j."""
-        self.worker.add(rows)
-        if sum(len(part.keys) for part in self.fingerprints) >= BATCH:
-            yield from emit.ledger_records(self.fingerprints)
-            self.fingerprints = []
+    def mapper(self, _: int, rows: Rows) -> None:
+        """Map (lines 5–14): u_ij += h_i·h_j and v_ij += h_i·t_j. Each member has its own."""
+        x = self.spec.encoding.encode(rows)
+        t = target_columns(rows, self.spec.layer.precision)
+        for member, h in enumerate(self.spec.layer.hidden(x)):
+            self.u[0, member] += self.gram(h)  # u += hᵀh
+            for j, column in self.cross(h, t):
+                self.v[j][0, member] += column  # v += hᵀt
+        self.keep_books(rows, x, t)
 
     def mapper_final(self) -> Iterator[Record]:
         """Close (lines 15–20): emit each u_ij and v_ij under its matrix index."""
-        sums = self.worker.finish()
-        yield from emit.u_records(sums, self.job.tile)
-        yield from emit.v_records(sums, self.job.tile)
-        yield from emit.total_records(sums)
-        yield from emit.ledger_records(self.fingerprints)
+        results = self.results()
+        for i, j, u_ij in emit.elements_of_u(self.sums, self.job.tile):
+            yield f"U,{i:06},{j:06}", u_ij
+        for i, label, v_ij in emit.elements_of_v(self.sums, self.job.tile):
+            yield f"V,{i:06},{label}", v_ij
+        yield from emit.bookkeeping(results)
 
     def reducer(self, index: str, parts: Iterable[Value]) -> Iterator[Record]:
         """Reduce (lines 22–26): an element is the sum of its parts."""
-        yield from reduce(index, parts)
+        yield from add_up(index, parts)
+
+
+@cache
+def __getattr__(name: str) -> Any:
+    """`MRTrain` is Algorithm 1 as an MRJob. It is made on first use: mrjob is slow to load."""
+    if name != "MRTrain":
+        raise AttributeError(name)
+    from mr_elm.jobs.standalone import TrainCommand
+
+    return TrainCommand.running(Algorithm1, name)
 
 
 if __name__ == "__main__":
-    MRTrain.run()
+    __getattr__("MRTrain").run()

@@ -43,7 +43,7 @@ def train_job(data: Data, reading: Reading, roles: Roles, network: Network) -> J
     _with_rows(filled, list(map(len, parts)))
     spec = freeze(schema, Rows.join(parts), network)
     job = Job("train", spec, conform(sources, schema, "insert"), reading.max_bad_rows, ledger=True)
-    return replace(job, guessed=schema.numeric_labels and not roles.task)
+    return replace(job, inferred=True, guessed=schema.numeric_labels and not roles.task)
 
 
 def _with_rows(tables: list[Table], heights: list[int]) -> list[Table]:
@@ -69,8 +69,7 @@ def _tell(schema: Schema, sources: list[Source], first: Source, guessed: bool) -
     log.info(
         f"{task[schema.task]} {listing(schema.targets)}, from {len(schema.numbers):,} number and "
         f"{len(schema.categories):,} category columns."
-        + " The target is the last column, unless --target names another."
-        * guessed
+        + (" The target is the last column, unless --target names another." if guessed else "")
     )
     for name, reason in schema.left_out.items():
         if reason not in ("ignored", "empty"):
@@ -95,7 +94,7 @@ def like_job(model: Model, data: Data, reading: Reading) -> Job:
     """A training job with the frozen spec and the solver's settings of `model`."""
     manifest, sources = model.manifest, _sources(model, data, reading, "insert")
     job = Job("train", model.spec, sources, reading.max_bad_rows, ledger=True)
-    return replace(job, ridge=manifest.ridge_setting, nodes=manifest.nodes)
+    return replace(job, ridge=manifest.ridge_setting, hidden=manifest.nodes)
 
 
 def update_job(model: Model, data: Mapping[str, Data], reading: Reading) -> Job:

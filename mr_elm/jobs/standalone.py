@@ -9,34 +9,62 @@ from pathlib import Path
 
 from mrjob.compat import jobconf_from_env
 
+from mr_elm.elm.network import Network
 from mr_elm.errors import UsageError
-from mr_elm.jobs.base import MRBase
+from mr_elm.runners.running import Running
 from mr_elm.tables.read.splits import Piece, splits
+from mr_elm.tables.source import Reading
 from mr_elm.tasks import inputs
-from mr_elm.tasks.job import Job
-from mr_elm.tasks.protocol import check_tile
+from mr_elm.tasks.job import OPERATIONS, Job
+from mr_elm.tasks.mr_base import MRBase
 
 
-class MRStandalone(MRBase):
+class _Command(MRBase):
+    """A task of a prepared job never calls `prepare`, so it loads no store and no guessing."""
+
     def configure_args(self) -> None:
         super().configure_args()
         self.arg_parser.add_argument("--model", help="the model whose frozen spec is used")
         self.arg_parser.add_argument(
             "--tile", type=int, default=1, help="rows and columns in a record (default: 1)"
         )
-        self.configure_standalone_args()
 
-    def configure_standalone_args(self) -> None:
+    def prepare(self) -> Job:
+        """The job that the command line describes."""
+        raise NotImplementedError
+
+    @cached_property
+    def job(self) -> Job:  # type: ignore[override]
+        if self.options.job:
+            return super().job
+        if jobconf_from_env("mapreduce.map.input.start", "0") != "0":
+            raise UsageError("A split has no header. Prepare a job for Hadoop with --plan.")
+        job = replace(self.prepare(), tile=Running(tile=self.options.tile).tile)
+        return replace(job, token="") if self.options.run_mapper else job
+
+    def pieces(self) -> Iterator[Piece]:
+        if self.options.job:
+            return super().pieces()
+        return inputs.listed(self, list(splits(self.job.sources)))
+
+    def run_job(self) -> None:
+        if self.options.job:
+            return super().run_job()
+        from mr_elm.runners.through_mrjob import run_alone
+
+        return run_alone(self)
+
+
+class TrainCommand(_Command):
+    def configure_args(self) -> None:
+        super().configure_args()
         self.arg_parser.add_argument("--target", action="append", default=[], help="as in train")
         self.arg_parser.add_argument("--hidden", type=int, default=20, help="without --model")
 
     def prepare(self) -> Job:
-        """The job that the command line describes. Without --model it freezes a new spec."""
-        from mr_elm.elm.network import Network
         from mr_elm.jobs import prepare
         from mr_elm.model import load_spec
         from mr_elm.tables.detect.columns import Roles
-        from mr_elm.tables.source import Reading
 
         data = [self._spooled if path == "-" else path for path in self.options.args or ["-"]]
         if self.options.model:
@@ -52,23 +80,20 @@ class MRStandalone(MRBase):
             shutil.copyfileobj(self.stdin, file, 2**22)
         return str(path)
 
-    @cached_property
-    def job(self) -> Job:
-        if self.options.job:
-            return super().job
-        if jobconf_from_env("mapreduce.map.input.start", "0") != "0":
-            raise UsageError("A split has no header. Prepare a job for Hadoop with --plan.")
-        job = replace(self.prepare(), tile=check_tile(self.options.tile))
-        return replace(job, token="") if self.options.run_mapper else job
 
-    def pieces(self) -> Iterator[Piece]:
-        if self.options.job:
-            return super().pieces()
-        return inputs.listed(self.worker, list(splits(self.job.sources)))
+class DeltaCommand(_Command):
+    def configure_args(self) -> None:
+        super().configure_args()
+        for operation in OPERATIONS:
+            self.arg_parser.add_argument(
+                f"--{operation}", action="append", default=[], metavar="DATA", help="as in update"
+            )
 
-    def run_job(self) -> None:
-        if self.options.job:
-            return super().run_job()
-        from mr_elm.runners.through_mrjob import run_alone
+    def prepare(self) -> Job:
+        from mr_elm.jobs import prepare
+        from mr_elm.model import load_spec
 
-        return run_alone(self)
+        if not self.options.model or self.options.args:
+            self.arg_parser.error("give --model, and files through --insert, --expire or --correct")
+        data = {operation: getattr(self.options, operation) for operation in OPERATIONS}
+        return prepare.update_job(load_spec(self.options.model), data, Reading())

@@ -7,7 +7,7 @@ import numpy as np
 from mr_elm.elm.moments import class_order
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
-from mr_elm.jobs.scoring import Scores
+from mr_elm.tasks.scores import Scores
 
 
 def of(scores: Scores, rows: int, spec: Spec, solution: Solution) -> dict[str, Any]:

@@ -3,66 +3,92 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 from mrjob.job import MRJob
 from mrjob.options import _parse_raw_args
+from mrjob.step import StepFailedException
 
 from mr_elm import fs
 from mr_elm.errors import MrElmError, log
 from mr_elm.fs.uris import basename
-from mr_elm.jobs.base import COUNTERS, SKIPPED, MRBase, counters_of
-from mr_elm.jobs.mr_delta import MRDelta
-from mr_elm.jobs.mr_evaluate import MREvaluate
-from mr_elm.jobs.mr_predict import MRPredict
-from mr_elm.jobs.mr_train import MRTrain
-from mr_elm.jobs.scoring import Scores
-from mr_elm.jobs.summing import Totals
-from mr_elm.runners import simulated
 from mr_elm.runners.cluster import staging
+from mr_elm.runners.cluster.containers import THREAD_VARIABLES
 from mr_elm.runners.cluster.streaming import Streaming
+from mr_elm.runners.failures import task_message
 from mr_elm.runners.running import Running
-from mr_elm.tasks.census import Census
+from mr_elm.tasks import inputs
 from mr_elm.tasks.collect import Output
 from mr_elm.tasks.job import Job
+from mr_elm.tasks.mapper import Mapper
+from mr_elm.tasks.mr_base import COUNTER_GROUP, COUNTERS, SKIPPED, MRBase, counters_of
+from mr_elm.tasks.results import Findings, Results
 
-T = TypeVar("T")
 OURS = {"args", "runner", "output_dir", "cat_output", "quiet", "verbose"}  # not passed on
-CLASSES: dict[str, type[MRBase]] = {
-    "train": MRTrain,
-    "update": MRDelta,
-    "evaluate": MREvaluate,
-    "predict": MRPredict,
-}
 
 
 @contextmanager
-def on_cluster(job: Job, running: Running, plan: str = "") -> Iterator[Streaming]:
+def on_cluster(
+    steps: type[Mapper], job: Job, running: Running, plan: str = ""
+) -> Iterator[Streaming]:
     """The runner for Hadoop or EMR. Only the one that is asked for is loaded."""
     if running.runner == "emr":
         from mr_elm.runners.cluster import emr
 
         with emr.reporting():
-            yield emr.Emr.of(CLASSES[job.kind], job, running, plan)
+            yield emr.Emr.of(MRBase.running(steps), job, running, plan)
     else:
         from mr_elm.runners.cluster.hadoop import Hadoop
 
-        yield Hadoop.of(CLASSES[job.kind], job, running, plan)
+        yield Hadoop.of(MRBase.running(steps), job, running, plan)
 
 
 @contextmanager
-def _launch(job: Job, running: Running) -> Iterator[tuple[str, dict[str, int]]]:
+def _launch(
+    steps: type[Mapper], job: Job, running: Running
+) -> Iterator[tuple[str, dict[str, int]]]:
+    """Gives the output folder and the counters."""
     if running.on_cluster:
-        with on_cluster(job, running) as runner, runner.launched() as result:
+        with on_cluster(steps, job, running) as runner, runner.launched() as result:
             yield result
     else:
-        with simulated.launch(CLASSES[job.kind], job, running) as result:
+        with _simulated(MRBase.running(steps), job, running) as result:
             yield result
+
+
+@contextmanager
+def _simulated(
+    job_class: type[MRBase], job: Job, running: Running
+) -> Iterator[tuple[str, dict[str, int]]]:
+    """On the inline or local runner. All scratch files go when the block ends."""
+    given = job_class(["-r", running.runner, *running.mrjob_args]).options
+    with tempfile.TemporaryDirectory(prefix="mr-elm-", dir=given.local_tmp_dir) as scratch:
+        job_file, output = Path(scratch, "job.bin"), os.path.join(scratch, "output")
+        job_file.write_bytes(job.pack())
+        cores = given.num_cores or os.cpu_count() or 1
+        lists = []
+        for number, line in enumerate(inputs.lists(job, job.sources, cores)):
+            lists.append(Path(scratch, f"splits-{number:06}"))
+            lists[-1].write_bytes(line)
+        arguments = [
+            *running.mrjob_args,
+            *("-r", running.runner, "--job", str(job_file), "--output-dir", output),
+            *("--local-tmp-dir", scratch, *map(str, lists)),
+        ]
+        if running.runner == "local":
+            arguments += ["--no-bootstrap-mrjob", "--no-read-logs"]
+            arguments += [f"--cmdenv={name}=1" for name in THREAD_VARIABLES]
+        with job_class(arguments).make_runner() as runner:
+            try:
+                runner.run()
+            except StepFailedException as error:
+                logs = (path.read_bytes() for path in sorted(Path(scratch).rglob("stderr")))
+                raise MrElmError(task_message(logs) or str(error)) from None
+            yield output, runner.counters()[0].get(COUNTER_GROUP, {})
 
 
 def show(counters: Mapping[str, int]) -> None:
@@ -71,41 +97,34 @@ def show(counters: Mapping[str, int]) -> None:
         log.info("\n  ".join(["Counters:", *lines]))
 
 
-def totals(job: Job, running: Running) -> Totals:
-    with _launch(job, running) as (output, counters):
-        found = Output(output).totals(job.spec, job.ledger)
-    show(counters or counters_of(found.census))
-    return found
+def run(steps: type[Mapper], job: Job, running: Running) -> Results:
+    with _launch(steps, job, running) as (output, counters):
+        results = Output(output).results(job)
+    show(counters or counters_of(results.findings))
+    return results
 
 
-def scores(job: Job, running: Running) -> tuple[Scores, Census]:
-    with _launch(job, running) as (output, counters):
-        found, census = Output(output).scores()
-    show(counters or counters_of(census))
-    return found, census
-
-
-def predictions(
-    job: Job, running: Running, census: Census, encode: Callable[[pl.DataFrame], T]
-) -> Iterator[T]:
+def in_order(
+    steps: type[Mapper], job: Job, running: Running, findings: Findings
+) -> Iterator[pl.DataFrame]:
     """On inline and local, the tasks' parts are read back in order, to make one output."""
     from pyarrow.parquet import ParquetFile
 
     with tempfile.TemporaryDirectory(prefix="mr-elm-") as parts:
-        with _launch(replace(job, parquet=parts), running) as (_, counters):
-            census += counted(counters)
-        census.bad.check(job.max_bad_rows)
+        with _launch(steps, replace(job, parquet=parts), running) as (_, counters):
+            findings += counted(counters)
+        findings.bad.check(job.max_bad_rows)
         for name in sorted(os.listdir(parts), key=lambda name: (len(name), name)):
             with ParquetFile(Path(parts, name)) as file:
-                yield from (encode(pl.DataFrame(batch)) for batch in file.iter_batches())
+                yield from map(pl.DataFrame, file.iter_batches())
 
 
-def counted(counters: dict[str, int]) -> Census:
+def counted(counters: dict[str, int]) -> Findings:
     """A map-only job has no records but its predictions, so its counters tell what it read."""
-    census = Census()
-    census.bad.count = counters.get(SKIPPED, 0)
-    census.counts["predict"] = counters.get(COUNTERS["predict"], 0)
-    return census
+    findings = Findings()
+    findings.bad.count = counters.get(SKIPPED, 0)
+    findings.counts["predict"] = counters.get(COUNTERS["predict"], 0)
+    return findings
 
 
 def run_alone(task: MRBase) -> None:
@@ -115,7 +134,7 @@ def run_alone(task: MRBase) -> None:
     running = Running(options.runner or "inline", mrjob_args=mrjob_arguments(task))
     if options.output_dir and fs.walk(options.output_dir):
         raise MrElmError(f"{options.output_dir} is not empty. Name a new folder for the output.")
-    with _launch(task.job, running) as (output, _):
+    with _launch(type(task), task.job, running) as (output, _):
         parts = [entry.uri for entry in fs.find([output])]
         if options.output_dir:
             staging.copy((uri, fs.join(options.output_dir, basename(uri))) for uri in parts)

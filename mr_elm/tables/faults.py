@@ -56,6 +56,7 @@ class BadRows:
 
     count: int = 0
     examples: list[tuple[Place, str]] = field(default_factory=list)
+    has_words: bool = False  # some of them have a word in a column of numbers
 
     def note(self, place: Place, cause: str) -> None:
         self.count += 1
@@ -64,21 +65,24 @@ class BadRows:
 
     def __iadd__(self, other: "BadRows") -> Self:
         self.count += other.count
+        self.has_words |= other.has_words
         self.examples = sorted(self.examples + other.examples)[:EXAMPLES]
         return self
 
     def lines(self) -> list[str]:
         return [f"{describe(place)}: {cause}" for place, cause in self.examples]
 
-    def check(self, allowed: int) -> None:
+    def check(self, allowed: int, inferred: bool = False) -> None:
+        """`inferred` is whether the user could still change the kinds of the columns."""
         if self.count <= allowed:
             return
         if allowed:
-            raise DataError(
-                f"There are more than {allowed:,} bad rows, which is all that --max-bad-rows "
-                "allows:\n  " + "\n  ".join(self.lines())
-            )
-        place, cause = min(self.examples)
-        raise DataError(
-            f"{describe(place)}: {cause}. Mend the row, or skip up to N with --max-bad-rows N."
-        )
+            first = f"There are more than {allowed:,} bad rows, which is all that --max-bad-rows"
+            message = "\n  ".join([f"{first} allows:", *self.lines()])
+        else:
+            place, cause = min(self.examples)
+            remedy = "Mend the row, or skip up to N with --max-bad-rows N."
+            message = f"{describe(place)}: {cause}. {remedy}"
+        if inferred and self.has_words:
+            message += " If the column is not one of numbers, pass it to --categorical or --ignore."
+        raise DataError(message)

@@ -1,8 +1,9 @@
 """Frames → CSV or Parquet."""
 
 import io
-from collections.abc import Iterable
-from typing import BinaryIO
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -14,7 +15,33 @@ def is_parquet(uri: str) -> bool:
     return uri.lower().rstrip("/").endswith(".parquet")
 
 
-def csv_bytes(frame: pl.DataFrame, raw: bool, header: bool = False) -> bytes:
+@dataclass(frozen=True)
+class FrameWriter:
+    """Writes frames that have the columns of `empty`. Threads may call `encode` at once."""
+
+    empty: pl.DataFrame
+    parquet: bool
+    raw: bool
+
+    def encode(self, frame: pl.DataFrame) -> Any:
+        return frame.to_arrow() if self.parquet else _csv_bytes(frame, self.raw)
+
+    def write(self, stream: BinaryIO, encoded: Iterator[Any]) -> None:
+        if self.parquet:
+            from pyarrow.parquet import ParquetWriter
+
+            with ParquetWriter(stream, self.empty.to_arrow().schema) as writer:
+                for table in encoded:
+                    writer.write_table(table)
+        else:
+            first = next(encoded, b"")  # input that is refused at once leaves no header behind
+            stream.write(_csv_bytes(self.empty, self.raw, header=True) + first)
+            for data in encoded:
+                stream.write(data)
+            stream.flush()
+
+
+def _csv_bytes(frame: pl.DataFrame, raw: bool, header: bool = False) -> bytes:
     """Unless `raw`, text that a spreadsheet would run as a formula gets an apostrophe before it."""
     if not raw:
         frame = pl.DataFrame([_as_text(c) if c.dtype == pl.String else c for c in frame])
@@ -31,11 +58,3 @@ def _as_text(column: pl.Series) -> pl.Series:
         return column
     risky &= ~column.str.contains(_SIGNED_NUMBER)
     return ("'" + column).zip_with(risky.fill_null(False), column).alias(column.name)
-
-
-def write_parquet(stream: BinaryIO, empty: pl.DataFrame, frames: Iterable[pl.DataFrame]) -> None:
-    from pyarrow.parquet import ParquetWriter
-
-    with ParquetWriter(stream, empty.to_arrow().schema) as writer:
-        for frame in frames:
-            writer.write_table(frame.to_arrow())

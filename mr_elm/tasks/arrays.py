@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mr_elm.elm import threads as pool
-from mr_elm.elm.accumulator import block_rows
-from mr_elm.elm.decisions import decide
-from mr_elm.elm.probabilities import probabilities
+from mr_elm.elm import threads
+from mr_elm.elm.predictions import Predictions
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
 from mr_elm.errors import UsageError
@@ -16,30 +14,25 @@ from mr_elm.tables.frames import Features
 
 def slices(spec: Spec, height: int) -> tuple[list[slice], int]:
     """Blocks of rows, and the number of threads that they can keep busy."""
-    size = block_rows(spec)
-    if height <= size // 2:
+    if height <= spec.block_rows // 2:
         return [slice(None)], 1
-    threads = pool.thread_count(spec)
-    size = min(size, -(-height // threads))
-    return [slice(top, top + size) for top in range(0, height, size)], threads
+    count = threads.thread_count(spec)
+    size = min(spec.block_rows, -(-height // count))
+    return [slice(top, top + size) for top in range(0, height, size)], count
 
 
-def outputs(spec: Spec, solution: Solution, X: Any) -> np.ndarray:
+def predict(
+    spec: Spec, solution: Solution, X: Any, balanced: bool = False, proba: bool = False
+) -> np.ndarray:
+    """Probabilities; or each row's place among the classes; or its targets, as a vector if one."""
+    if proba and spec.schema.task == "regress":
+        raise UsageError("Probabilities are for classes, and this model is a regression.")
     features = X if isinstance(X, Features) else Features(X)
 
     def work(index: slice) -> np.ndarray:
-        return solution.outputs(spec, features.rows(spec.schema, index))
+        rows = features.rows(spec.schema, index)
+        found = Predictions(spec, solution, rows, solution.outputs(spec, rows), balanced)
+        return found.probabilities if proba else found.decisions
 
-    return np.concatenate(list(pool.in_order(work, *slices(spec, features.height))))
-
-
-def decisions(spec: Spec, solution: Solution, X: Any, balanced: bool = False) -> np.ndarray:
-    """Each row's place among the classes; or its targets, as a vector if there is one."""
-    found = decide(spec, solution, outputs(spec, solution, X), balanced)
-    return found[:, 0] if found.shape[1:] == (1,) else found
-
-
-def chances(spec: Spec, solution: Solution, X: Any, balanced: bool = False) -> np.ndarray:
-    if spec.schema.task == "regress":
-        raise UsageError("Probabilities are for classes, and this model is a regression.")
-    return probabilities(spec, solution, outputs(spec, solution, X), balanced)
+    found = np.concatenate(list(threads.in_order(work, *slices(spec, features.height))))
+    return found[:, 0] if found.shape[1:] == (1,) and not proba else found

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from base64 import b64decode
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,13 +15,13 @@ from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import LOW_BITS, Sums
 from mr_elm.elm.tally import Counts, Tally
 from mr_elm.errors import MrElmError
-from mr_elm.jobs.scoring import Scores
-from mr_elm.jobs.summing import Totals
 from mr_elm.tables.faults import BadRows
 from mr_elm.tables.source import Place
-from mr_elm.tasks.census import Census
+from mr_elm.tasks.job import Job
 from mr_elm.tasks.protocol import SEAL_PRIME, Record, RecordProtocol, Tile, seal
-from mr_elm.tasks.workspace import JobFolder
+from mr_elm.tasks.results import Results
+from mr_elm.tasks.scores import Scores
+from mr_elm.tasks.workspace import Workspace
 
 
 class Output:
@@ -29,7 +29,7 @@ class Output:
 
     def __init__(self, uri: str | os.PathLike[str]) -> None:
         self.uri = fs.absolute(uri)
-        self.folder = JobFolder(self.uri.rpartition("/")[0] or "/")
+        self.workspace = Workspace(self.uri.rpartition("/")[0] or "/")
         self._files = [entry.uri for entry in fs.find([uri])]
 
     def describe(self) -> tuple[dict[str, Any], Spec | None]:
@@ -43,44 +43,17 @@ class Output:
             spec = None
         return header, spec if spec and spec.digest == header["spec"] else None
 
-    def totals(self, spec: Spec, ledger: bool) -> Totals:
-        sums, prints = Sums.zero(spec), Tally()
-
-        def take(name: str, fields: list[str], value: Any) -> None:
-            if name == "U":
-                _add_u(sums, int(fields[0]), int(fields[1]), _digits(value, len(sums.u)))
-            elif name == "V":
-                digits, top = _digits(value, len(sums.u))[:, 0], int(fields[0])
-                column = sums.column(unquote(fields[1])).reshape(len(digits), -1)
-                column[:, top : top + digits.shape[1]] += digits
-            elif name == "TT":
-                sums.squares[int(fields[0])] = sums.squares.get(int(fields[0]), 0) + value
-            elif name == "check":
-                sums.check += value
-            elif name == "buckets":
-                sums.buckets += value.digits.ravel()
-            elif name == "L":
-                prints.add(_counts(*map(b64decode, value.split(":"))))
-
-        census = self._read(take)
-        return Totals(sums.normalise(), prints if ledger else None, census)
-
-    def scores(self) -> tuple[Scores, Census]:
-        scores = Scores()
-
-        def take(name: str, fields: list[str], value: Any) -> None:
-            nonlocal scores
-            scores += Scores.parse(value)
-
-        census = self._read(take)
-        return scores, census
-
-    def _read(self, take: Callable[[str, list[str], Any], None]) -> Census:
-        """Pass each record that is particular to the job to `take`, and check the whole."""
-        census, headers, balance, sealed = Census(), [], 0, False
+    def results(self, job: Job) -> Results:
+        """Add up the records, and check them as a whole."""
+        results, headers, balance, sealed = Results(), [], 0, False
+        if job.kind in ("train", "update"):
+            results.sums, results.fingerprints = (
+                Sums.zero(job.spec),
+                Tally() if job.ledger else None,
+            )
         value: Any
         for key, value in self._records():
-            name, *fields = key.split(",")
+            name, *fields = map(unquote, key.split(","))
             balance += seal(key, value)
             try:
                 if name == "seal":
@@ -88,23 +61,30 @@ class Output:
                 elif name == "job":
                     headers.append(value)
                 elif name == "count":
-                    census.counts[unquote(fields[0])] += value
+                    results.findings.counts[fields[0]] += value
                 elif name == "bad":
-                    census.bad.count += value
+                    results.findings.bad.count += value
                 elif name == "example":
                     (uri, *place), cause = json.loads(value)
-                    census.bad += BadRows(0, [(Place(self.folder.as_given(uri), *place), cause)])
-                elif name != "job spec":
-                    take(name, fields, value)
-            except (ValueError, TypeError, IndexError, OverflowError):
+                    example = Place(self.workspace.as_given(uri), *place), cause
+                    results.findings.bad += BadRows(0, [example])
+                elif name == "scores":
+                    results.scores += Scores.parse(value)
+                elif name == "L" and results.fingerprints:
+                    results.fingerprints.add(_counts(*map(b64decode, value.split(":"))))
+                elif results.sums:
+                    _add(results.sums, name, fields, value)
+            except (ValueError, TypeError, IndexError, OverflowError, AttributeError):
                 raise self.incomplete(f"the record {key[:40]!r} is damaged") from None
         header = self._header(headers)
         parts = [uri for uri in self._files if re.search(r"/part-\d+$", uri)]
         if 0 < len(parts) < header["reducers"] or not sealed or balance % SEAL_PRIME:
             raise self.incomplete("a part file or a record is missing or damaged")
-        if header["extent"] not in (None, census.counts["extent"]):
+        if header["extent"] not in (None, results.findings.counts["extent"]):
             raise self.incomplete("the job did not read each of the planned files whole, and once")
-        return census
+        if results.sums:
+            results.sums.normalise()
+        return results
 
     def _header(self, headers: list[str]) -> dict[str, Any]:
         if len(headers) > 1:
@@ -132,6 +112,20 @@ class Output:
         )
 
 
+def _add(sums: Sums, name: str, fields: list[str], value: Any) -> None:
+    if name == "U":
+        _add_u(sums, int(fields[0]), int(fields[1]), _digits(value, len(sums.u)))
+    elif name == "V":
+        digits, top = _digits(value, len(sums.u))[:, 0], int(fields[0])
+        sums.v[fields[1]].reshape(len(digits), -1)[:, top : top + digits.shape[1]] += digits
+    elif name == "TT":
+        sums.squares[int(fields[0])] += value
+    elif name == "check":
+        sums.check += value
+    elif name == "S":
+        sums.add_side({fields[0]: value.digits.ravel()})
+
+
 def _digits(value: int | Tile, count: int) -> np.ndarray:
     if isinstance(value, Tile):
         return value.digits
@@ -140,11 +134,11 @@ def _digits(value: int | Tile, count: int) -> np.ndarray:
 
 
 def _add_u(sums: Sums, i: int, j: int, digits: np.ndarray) -> None:
-    side = sums.side
-    (member, top), left = divmod(i, side), j % side
+    order = sums.order
+    (member, top), left = divmod(i, order), j % order
     for row in range(top, top + digits.shape[1]):
         skipped = max(row - left, 0)  # cells below the diagonal
-        start = row * side - row * (row + 1) // 2 + left + skipped
+        start = row * order - row * (row + 1) // 2 + left + skipped
         cells = digits[:, row - top, skipped:]
         sums.u[:, member, start : start + cells.shape[1]] += cells
 

@@ -9,35 +9,35 @@ from urllib.parse import quote
 import numpy as np
 
 from mr_elm.elm.sums import Sums, to_integers, upper
-from mr_elm.elm.tally import RANGE_STARTS, Counts, net
+from mr_elm.elm.tally import RANGE_STARTS, Counts
 from mr_elm.tables.read.splits import splits
-from mr_elm.tasks.census import Census
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.protocol import Record, Tile, Value
+from mr_elm.tasks.results import Findings, Results
 
 SPEC_PIECE = 2**19
-HEADER = ("kind", "token", "ledger", "id", "ridge", "nodes", "new", "guessed", "max_bad_rows")
+HEADER = ("kind", "token", "ledger", "id", "ridge", "hidden", "new", "guessed", "max_bad_rows")
 
 
-def u_records(sums: Sums, tile: int) -> Iterator[Record]:
+def elements_of_u(sums: Sums, tile: int) -> Iterator[tuple[int, int, Value]]:
     """u_ij for j ≥ i. The nodes of an ensemble are numbered on through its members."""
-    side = sums.side
+    order = sums.order
     for member in range(sums.u.shape[1]):
-        base, start = member * side, 0
-        for top in range(0, side, tile):
-            mask = upper(side)[top : top + tile]
+        base, start = member * order, 0
+        for top in range(0, order, tile):
+            mask = upper(order)[top : top + tile]
             band = np.zeros((len(sums.u), *mask.shape), np.int64)
             end = start + int(mask.sum())
             band[:, mask], start = sums.u[:, member, start:end], end
             for left, value in _cut(band[:, :, top:], tile):
-                yield f"U,{base + top:06},{base + top + left:06}", value
+                yield base + top, base + top + left, value
 
 
-def v_records(sums: Sums, tile: int) -> Iterator[Record]:
+def elements_of_v(sums: Sums, tile: int) -> Iterator[tuple[int, str, Value]]:
     """v_ij. A column goes by its class or limb, since no task knows which others exist."""
     for key, column in sums.v.items():
         for top, value in _cut(column.reshape(len(column), 1, -1), tile**2):
-            yield f"V,{top:06},{quote(key, safe=':')}", value
+            yield top, quote(key, safe=":"), value
 
 
 def _cut(band: np.ndarray, width: int) -> Iterator[tuple[int, Value]]:
@@ -48,16 +48,19 @@ def _cut(band: np.ndarray, width: int) -> Iterator[tuple[int, Value]]:
     )
 
 
-def total_records(sums: Sums) -> Iterator[Record]:
-    """TᵀT, and what is summed of the fingerprints."""
+def bookkeeping(results: Results) -> Iterator[Record]:
+    """TᵀT, the side sums and the fingerprints."""
+    sums = results.sums
+    assert sums
     yield from ((f"TT,{j:06}", square) for j, square in sums.squares.items())
     yield "check", sums.check
-    yield "buckets", Tile(sums.buckets.reshape(1, 1, -1))
+    yield from ((f"S,{quote(name)}", Tile(row[None, None])) for name, row in sums.side.items())
+    for batch in results.fingerprints or ():
+        yield from _ledger_records(batch)
 
 
-def ledger_records(parts: list[Counts]) -> Iterator[Record]:
+def _ledger_records(total: Counts) -> Iterator[Record]:
     """Fingerprints in packed blocks, keyed by hash range. Counts are left out if all are 1."""
-    total = net(parts)
     bounds = [*np.searchsorted(total.keys, RANGE_STARTS[::16]).tolist(), len(total.keys)]
     for number, (start, end) in enumerate(pairwise(bounds)):
         if start < end:
@@ -69,10 +72,10 @@ def ledger_records(parts: list[Counts]) -> Iterator[Record]:
             yield f"L,{number:02}", ":".join(b64encode(a.tobytes()).decode() for a in arrays)
 
 
-def census_records(census: Census) -> Iterator[Record]:
-    yield from ((f"count,{quote(name)}", count) for name, count in census.counts.items())
-    yield "bad", census.bad.count
-    yield from (("example", json.dumps(example)) for example in census.bad.examples)
+def findings_records(findings: Findings) -> Iterator[Record]:
+    yield from ((f"count,{quote(name)}", count) for name, count in findings.counts.items())
+    yield "bad", findings.bad.count
+    yield from (("example", json.dumps(example)) for example in findings.bad.examples)
 
 
 def job_records(job: Job, reducers: int, with_spec: bool) -> Iterator[Record]:

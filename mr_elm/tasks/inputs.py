@@ -10,10 +10,11 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from mr_elm.errors import DataError
+from mr_elm.tables.read.reader import Reader
 from mr_elm.tables.read.splits import CHUNK_BYTES, Piece, Split, batches, chunks, pieces, splits
 from mr_elm.tables.source import Place, Source
-from mr_elm.tasks.census import Worker
 from mr_elm.tasks.job import Job
+from mr_elm.tasks.mapper import Mapper
 
 LIST_MARK = b"mr-elm-splits "
 TASK_BYTES = 2**27
@@ -42,25 +43,25 @@ def path_of(uri: str) -> str:
     return re.sub(r"^\w+:(//[^/]*)?", "", uri)
 
 
-def task_pieces(worker: Worker, stream: BinaryIO, streamed: Streamed | None) -> Iterator[Piece]:
+def task_pieces(task: Mapper, stream: BinaryIO, streamed: Streamed | None) -> Iterator[Piece]:
     first = stream.readline(len(LIST_MARK))
     if first == LIST_MARK:
         lines = (first + stream.read()).splitlines()
-        yield from listed(worker, [split for line in lines for split in _splits(worker.job, line)])
-    elif source := _streamed_source(worker.job, streamed, bool(first)):
+        yield from listed(task, [split for line in lines for split in _splits(task.job, line)])
+    elif source := _streamed_source(task.job, streamed, bool(first)):
         _, start, length = streamed or Streamed(source.uri, 0, 0)
         if source.size > source.skip_bytes:
-            worker.census.counts["extent"] += length or source.size - start
+            task.findings.counts["extent"] += length or source.size - start
         # Hadoop leaves the line that holds a split's first byte to the split before.
         place = Place(source.uri, start, 1) if start else Place(source.uri, 0, source.skip_lines)
         for _ in range(0 if start else source.skip_lines):
             first = first.partition(b"\n")[2] if b"\n" in first else stream.readline()[:0]
-        yield from chunks(stream.read, source.layout, place, first, _piece_bytes(worker.job))
+        yield from chunks(stream.read, source.layout, place, first, _piece_bytes(task.job))
 
 
-def listed(worker: Worker, batch: list[Split]) -> Iterator[Piece]:
-    worker.census.counts["extent"] += sum(split.extent for split in batch)
-    return pieces(batch, worker.reader.columns, _piece_bytes(worker.job))
+def listed(task: Mapper, batch: list[Split]) -> Iterator[Piece]:
+    task.findings.counts["extent"] += sum(split.extent for split in batch)
+    return pieces(batch, Reader(task.spec.schema, task.job.keep).columns, _piece_bytes(task.job))
 
 
 def _piece_bytes(job: Job) -> int:

@@ -14,7 +14,6 @@ from mr_elm.elm.spec import Spec
 from mr_elm.errors import MrElmError
 from mr_elm.tables.source import Source
 
-FAST_TILE = 128
 OPERATIONS = ("insert", "expire", "correct", "changes")
 
 
@@ -28,11 +27,12 @@ class Job:
 
     # For train and update.
     ledger: bool = False
-    tile: int = FAST_TILE
+    tile: int = 1
     id: str | None = None
     ridge: Ridge = "auto"
-    nodes: int = 0  # that a new model's solution uses; 0 is all
+    hidden: int = 0  # the nodes that a new model's solution uses; 0 is all
     new: bool = False  # the sums make a new model, and may not be added to one
+    inferred: bool = False  # the columns' kinds come from a sample of these very files
     guessed: bool = False  # only the sample says that the target's numbers are classes
 
     # For predict and evaluate.

@@ -8,10 +8,8 @@ from zlib import crc32
 import numpy as np
 
 from mr_elm.elm.sums import LOW_BITS, carry
-from mr_elm.errors import UsageError
 
 SEAL_PRIME = 2**61 - 1
-LARGEST_TILE = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +46,7 @@ class RecordProtocol:
         return key.decode(), Tile(digits.reshape([int(size) for size in shape.split(b"x")]))
 
 
-def reduce(key: str, values: Iterable[Value]) -> Iterator[Record]:
+def add_up(key: str, values: Iterable[Value]) -> Iterator[Record]:
     """Sum the values of a key. Text passes through; under "job", repeats of it are dropped."""
     total, seen = None, set()
     for value in values:
@@ -63,7 +61,7 @@ def reduce(key: str, values: Iterable[Value]) -> Iterator[Record]:
 
 
 def seal(key: str, value: Value) -> int:
-    """A hash whose sum over records, modulo SEAL_PRIME, is the same before and after `reduce`.
+    """A hash whose sum over records, modulo SEAL_PRIME, is the same before and after `add_up`.
 
     So the mappers' total is that of the output, unless a record was lost or altered.
     """
@@ -78,9 +76,3 @@ def seal(key: str, value: Value) -> int:
         halves = zip((digits & 0xFFFFFFFF) @ weights, (digits >> 32) @ weights, strict=True)
         value = sum((int(a) + (int(b) << 32)) << LOW_BITS * i for i, (a, b) in enumerate(halves))
     return (crc32(key.encode()) + 1) * value % SEAL_PRIME
-
-
-def check_tile(tile: int) -> int:
-    if not 1 <= tile <= LARGEST_TILE:
-        raise UsageError(f"tile must be from 1 to {LARGEST_TILE}, not {tile}")
-    return tile

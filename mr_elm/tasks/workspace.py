@@ -15,7 +15,7 @@ JOB_FILE, ORIGINS_FILE, OUTPUT = "job.bin", "origins.json", "output"
 
 
 @dataclass
-class JobFolder:
+class Workspace:
     uri: str
 
     def path(self, *names: str) -> str:

@@ -12,7 +12,8 @@ from dataclasses import replace
 import pytest
 
 import mr_elm
-from mr_elm import driver, fs
+from mr_elm import fs
+from mr_elm.commands.learning import training
 from mr_elm.errors import MrElmError, UsageError
 from mr_elm.runners import failures
 from mr_elm.runners.cluster import containers, staging
@@ -69,7 +70,7 @@ def test_workers_are_told_where_s3_is_but_not_the_keys(moto_endpoint, tmp_path):
 
 
 def test_memory_follows_the_network_and_reducers_the_input(data, tmp_path):
-    small, large = (driver.training(data, tmp_path / "m", hidden=n)[0] for n in (10, 4000))
+    small, large = (training(data, tmp_path / "m", {"hidden": n})[0] for n in (10, 4000))
     huge = replace(small, sources=[replace(small.sources[0], size=2**35)])
     small, large, huge = map(containers.fitted, (small, large, huge))
     assert int(small["mapreduce.map.memory.mb"]) == 1280 < int(large["mapreduce.map.memory.mb"])
@@ -77,7 +78,7 @@ def test_memory_follows_the_network_and_reducers_the_input(data, tmp_path):
 
 
 def test_hadoop_streams_only_what_it_reads_as_we_do(data, tmp_path):
-    job = driver.training(data, tmp_path / "m", hidden=10)[0]
+    job = training(data, tmp_path / "m", {"hidden": 10})[0]
 
     def streamed(*changes):
         sources = [replace(job.sources[0], **change) for change in changes]

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from mr_elm.elm.accumulator import Accumulator
 from mr_elm.elm.activations import KINDS
 from mr_elm.elm.freeze import freeze
 from mr_elm.elm.network import Network, Ridge
-from mr_elm.elm.probabilities import probabilities
+from mr_elm.elm.predictions import probabilities
 from mr_elm.elm.rows import Labels, Rows
 from mr_elm.elm.solve import Solution, solve
 from mr_elm.elm.spec import Schema, Spec
+from tests.support import sums_of
 
 SMALL = Network(hidden=300)
 
@@ -42,9 +42,8 @@ class Table:
 
     def learn(self, spec: Spec, ridge: Ridge = "auto") -> tuple[Solution, np.ndarray, np.ndarray]:
         """Learn the first half; give the outputs and targets of the second."""
-        half, accumulator = len(self.y) // 2, Accumulator(spec)
-        accumulator.add(self.rows(slice(half), spec))
-        solution = solve(spec, accumulator.finish(), ridge)
+        half = len(self.y) // 2
+        solution = solve(spec, sums_of(spec, self.rows(slice(half), spec)), ridge)
         return solution, solution.outputs(spec, self.rows(slice(half, None), spec)), self.y[half:]
 
     def error(self, spec: Spec) -> float:

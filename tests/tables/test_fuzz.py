@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 import mr_elm
 from mr_elm.errors import DataError

@@ -47,16 +47,12 @@ def environment(jobconf: dict[str, str]) -> dict[str, str]:
 
 
 def _sums_bytes(job: Job) -> int:
-    """Of the upper triangles of U."""
-    layer = job.spec.layer
-    summing = job.kind in ("train", "update")
-    return summing * layer.members * layer.size**2 * (4 if layer.narrow else 8)
+    return job.spec.sums_bytes if job.kind in ("train", "update") else 0
 
 
 def _mapper_bytes(job: Job) -> int:
-    layer = job.spec.layer
     weights = sum(map(len, job.spec.pack()))
-    return _sums_bytes(job) * (layer.members + 4) // layer.members + 8 * weights
+    return 8 * weights + (job.spec.mapper_bytes if _sums_bytes(job) else 0)
 
 
 def _shuffle_bytes(job: Job) -> int:

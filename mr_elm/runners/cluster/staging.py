@@ -14,7 +14,7 @@ from mr_elm.fs.uris import is_hidden, split
 from mr_elm.tables.source import Source
 from mr_elm.tasks import inputs
 from mr_elm.tasks.job import Job
-from mr_elm.tasks.workspace import ORIGINS_FILE, JobFolder
+from mr_elm.tasks.workspace import ORIGINS_FILE, Workspace
 
 CODECS = (".gz", ".bz2", ".deflate", ".snappy", ".lz4", ".zst", ".lzo", ".lzo_deflate")
 FEW_FILES, SMALL_BYTES = 8, 2**25  # each streamed file costs a task, so small ones share a list
@@ -45,7 +45,7 @@ def copy(pairs: Iterable[tuple[str, str]]) -> None:
         pool.shutdown(cancel_futures=True)
 
 
-def staged(job: Job, folder: JobFolder) -> Job:
+def staged(job: Job, folder: Workspace) -> Job:
     """The job with copies in place of its local files, unless the folder is local too."""
     local = list(dict.fromkeys(s.uri for s in job.sources if fs.is_local(s.uri)))
     if not local or fs.is_local(folder.uri):
@@ -77,7 +77,7 @@ def streamed(job: Job, schemes: Collection[str]) -> list[Source]:
     return chosen if fits else []
 
 
-def input_uris(job: Job, folder: JobFolder, schemes: Collection[str], tasks: int) -> list[str]:
+def input_uris(job: Job, folder: Workspace, schemes: Collection[str], tasks: int) -> list[str]:
     """The files to stream, and a folder of lists, written here, for all the rest."""
     uris = [source.uri for source in streamed(job, schemes)]
     rest = [source for source in job.sources if source.uri not in uris]

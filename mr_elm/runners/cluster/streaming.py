@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -13,12 +14,12 @@ from mrjob.step import StepFailedException
 from mr_elm import fs
 from mr_elm.errors import MrElmError, StorageError, UsageError, log
 from mr_elm.fs.uris import split
-from mr_elm.jobs.base import COUNTER_GROUP, MRBase
 from mr_elm.runners.cluster import bundles, containers, staging
 from mr_elm.runners.running import Running
 from mr_elm.tasks import script
 from mr_elm.tasks.job import Job
-from mr_elm.tasks.workspace import JOB_FILE, OUTPUT, JobFolder
+from mr_elm.tasks.mr_base import COUNTER_GROUP, MRBase
+from mr_elm.tasks.workspace import JOB_FILE, OUTPUT, Workspace
 
 HADOOP_COUNTERS = (
     "Launched map tasks",
@@ -42,7 +43,7 @@ class Streaming(MRJobBinRunner):
 
     SCHEMES: tuple[str, ...]  # that the cluster's Hadoop reads and writes
     job: Job
-    folder: JobFolder
+    folder: Workspace
     bundle: str | None
     _written = False  # whether the folder may hold anything
 
@@ -52,17 +53,18 @@ class Streaming(MRJobBinRunner):
         given = job_class(["-r", cls.alias, *running.mrjob_args])
         if given.options.verbose:
             given.set_up_logging(verbose=True)
+        module: Any = sys.modules[job_class.__module__].__spec__  # names it even if it is __main__
         options = given._runner_kwargs() | {
             "mr_job_script": script.__file__,
-            "extra_args": ["--job", JOB_FILE, job_class.__module__],
+            "extra_args": ["--job", JOB_FILE, module.name],
         }
         options["label"] = options["label"] or f"mr-elm-{job.kind}"
         try:
             runner = cls(**options | cls._plan_options(plan))
         except ValueError as error:
             raise UsageError(f"mrjob refuses its options: {error}") from None
-        runner.job, runner.folder = job, JobFolder(fs.absolute(plan or runner._scratch()))
-        runner.bundle = running.bundle and fs.absolute(running.bundle)
+        runner.job, runner.folder = job, Workspace(fs.absolute(plan or runner._scratch()))
+        runner.bundle = fs.absolute(running.bundle) if running.bundle else None
         if not staging.is_plain(runner.folder.uri):
             raise UsageError(
                 f"{runner.folder.uri}: Hadoop would misread this name. Use a folder whose path "

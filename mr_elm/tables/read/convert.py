@@ -24,6 +24,7 @@ def convert(
         for names in (schema.numbers, schema.categories, schema.targets)
     )
     numbers, wrong = cells.numbers(frame, numeric, notation)
+    table.bad.has_words |= bool(wrong)
     faults = [(name, rows, "is not a number") for name, rows in wrong.items()]
     categories = [cells.labels(frame[name], table.layout) for name in categorical]
     if table.layout.operation == "predict":

@@ -6,35 +6,35 @@ from dataclasses import replace
 from mr_elm import fs
 from mr_elm.errors import StorageError, UsageError, log
 from mr_elm.fs.uris import basename, split
-from mr_elm.jobs.predicting import Predictor
+from mr_elm.jobs.mr_predict import Predict, writer_for
 from mr_elm.runners import through_mrjob
 from mr_elm.runners.cluster import staging
 from mr_elm.runners.running import Running
-from mr_elm.tables.output import csv_bytes, is_parquet, write_parquet
+from mr_elm.tables.output import is_parquet
 from mr_elm.tables.read.splits import splits
-from mr_elm.tasks.census import Census
 from mr_elm.tasks.job import Job
+from mr_elm.tasks.results import Findings
 
 
-def predict(job: Job, running: Running, output: str | None) -> Census:
+def predict(job: Job, running: Running, output: str | None) -> Findings:
     """The folder must be new or empty, and is left so unless the whole job succeeds."""
     if output is None:
         raise UsageError("On a cluster, predictions go to part files. Name a folder with --output.")
     if fs.stat(output) or fs.walk(output):
         raise UsageError(f"{output} is not empty. On a cluster, --output names a new folder.")
-    Predictor(job)  # refuses options here, and not in every task
+    writer_for(job, parquet=False)  # refuses options here, and not in every task
     try:
-        census = _run(job, running, output) if any(splits(job.sources)) else _no_rows(job, output)
+        findings = _run(job, running, output) if any(splits(job.sources)) else _no_rows(job, output)
         fs.create(fs.join(output, "_SUCCESS"), b"")
-        return census
+        return findings
     except BaseException:
         with suppress(StorageError):
             _clear(output)
         raise
 
 
-def _run(job: Job, running: Running, output: str) -> Census:
-    with through_mrjob.on_cluster(job, running) as runner:
+def _run(job: Job, running: Running, output: str) -> Findings:
+    with through_mrjob.on_cluster(Predict, job, running) as runner:
         direct = not fs.is_local(output) and split(output)[0] in runner.SCHEMES
         direct = direct and staging.is_plain(output)
         parts = output if direct else runner.folder.path("parts")
@@ -46,23 +46,20 @@ def _run(job: Job, running: Running, output: str) -> Census:
             through_mrjob.show(counters)
             if not counters:
                 log.warning("The job's counters were not found, so its rows are not counted.")
-            census = through_mrjob.counted(counters)
-            census.bad.check(job.max_bad_rows)
+            findings = through_mrjob.counted(counters)
+            findings.bad.check(job.max_bad_rows)
             if not direct:
                 names = [basename(entry.uri) for entry in fs.find([parts])]
                 staging.copy((fs.join(parts, n), fs.join(output, n)) for n in names)
-    return census
+    return findings
 
 
-def _no_rows(job: Job, output: str) -> Census:
+def _no_rows(job: Job, output: str) -> Findings:
     """There is no task to run, but the output still has its columns."""
-    empty, parquet = Predictor(job).empty(), is_parquet(output)
-    with fs.writer(fs.join(output, "part-00000" + ".parquet" * parquet)) as stream:
-        if parquet:
-            write_parquet(stream, empty, [])
-        else:
-            stream.write(csv_bytes(empty, job.raw, header=True))
-    return Census()
+    name = "part-00000.parquet" if is_parquet(output) else "part-00000"
+    with fs.writer(fs.join(output, name)) as stream:
+        writer_for(job, is_parquet(output)).write(stream, iter(()))
+    return Findings()
 
 
 def _clear(output: str) -> None:

@@ -1,7 +1,8 @@
-"""Estimate how many of a model's rows are copies, since a copy is no evidence against overfitting.
+"""Side sums: named counts of the rows, which are kept beside U and V and outside the digest.
 
-The sums count the fingerprints in each of a few buckets. That is as exact under updates as U is,
-and the share of buckets left empty tells how many distinct rows there are (linear counting).
+They add and subtract as exactly as U does. "buckets" counts the fingerprints in each of a few
+buckets. The share of buckets left empty tells how many rows are distinct (linear counting), which
+matters because a copy of a row is no evidence against overfitting.
 """
 
 import math
@@ -13,8 +14,9 @@ MOST_COPIES = 20.0
 PLENTY = 60.0  # bits of variety at which no two rows are equal by chance
 
 
-def bucket_counts(fingerprints: np.ndarray) -> np.ndarray:
-    return np.bincount((fingerprints % BUCKETS).astype(np.intp), minlength=BUCKETS)
+def side_sums(fingerprints: np.ndarray) -> dict[str, np.ndarray]:
+    """A block's share of each side sum, as a flat array of integers."""
+    return {"buckets": np.bincount((fingerprints % BUCKETS).astype(np.intp), minlength=BUCKETS)}
 
 
 def variety(columns: list[np.ndarray]) -> float:

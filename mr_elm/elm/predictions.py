@@ -1,4 +1,4 @@
-"""Class scores → probabilities. They depend on the spec and the sums alone.
+"""Outputs → decisions and probabilities. They depend on the spec and the sums alone.
 
 A least-squares score estimates its class's probability, but it strays below 0 and is too timid
 where classes are well apart. So a probability is proportional to softplus(score / knee)^power.
@@ -6,8 +6,13 @@ With nothing learned the knee is near 0 and the power near 1, which leaves the c
 link is the same rising function for every class, so the best score stays the most probable.
 """
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
+from mr_elm.elm.rows import Rows
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
 
@@ -18,6 +23,37 @@ POWER = np.array([-1.28, 1.24, -1.25, -1.07, 0.82, 0.9])
 KNEE = np.array([-2.58, 2.26, -1.23, -1.23, 0.5, 0.11])
 SKILLS = (0.01, 0.99)  # the range of R² over which the coefficients hold
 SURE = 0.92  # past this R² the fitted link levels off, but confidence must go on rising
+OUTPUT_CELLS = 2**18  # rows × outputs that are worked out at a time
+
+
+@dataclass
+class Predictions:
+    spec: Spec
+    solution: Solution
+    rows: Rows
+    outputs: np.ndarray
+    balanced: bool = False
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return probabilities(self.spec, self.solution, self.outputs, self.balanced)
+
+    @cached_property
+    def decisions(self) -> np.ndarray:
+        """Each row's place in `solution.classes`; or (n, targets) numbers, 0/1 for labels."""
+        if self.spec.schema.task == "regress":
+            return self.outputs
+        if self.spec.schema.task == "multilabel":
+            return (self.probabilities > 0.5).astype(np.int64)
+        return (self.probabilities if self.balanced else self.outputs).argmax(axis=1)
+
+
+def predictions(
+    spec: Spec, solution: Solution, rows: Rows, balanced: bool = False
+) -> Iterator[Predictions]:
+    """In parts whose size does not follow the number of classes."""
+    for part in rows.blocks(max(OUTPUT_CELLS // len(solution.offsets), 512)):
+        yield Predictions(spec, solution, part, solution.outputs(spec, part), balanced)
 
 
 def probabilities(

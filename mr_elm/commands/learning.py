@@ -1,0 +1,94 @@
+"""The two ends of a command that learns: options → a job, and its results → a new version."""
+
+from contextlib import suppress
+from dataclasses import fields, replace
+from typing import Any
+
+from mr_elm.commands import refusal
+from mr_elm.commands.options import TrainOptions, UpdateOptions, names, paths, take
+from mr_elm.elm.network import Network, check_ridge
+from mr_elm.errors import DataError, MrElmError, UsageError, WrongDeltaError, log
+from mr_elm.jobs import prepare
+from mr_elm.model import URI, Model, load_spec
+from mr_elm.runners.running import Running
+from mr_elm.store import commits
+from mr_elm.store.folder import Folder
+from mr_elm.tables.detect.columns import FEW, Roles
+from mr_elm.tables.detect.files import Data
+from mr_elm.tables.source import Reading
+from mr_elm.tasks.job import OPERATIONS, Job
+from mr_elm.tasks.results import Results
+
+
+def training(data: Data, model: URI, options: TrainOptions) -> tuple[Job, Running]:
+    """The job that `train` runs."""
+    given: dict[str, Any] = dict(options)
+    columns = {key: names(given.get(key)) for key in ("target", "ignore", "numeric", "categorical")}
+    roles, like, ridge = take(Roles, given | columns), given.get("like"), given.get("ridge")
+    shaped = any(given.get(item.name) is not None for item in fields(Network))
+    if like is not None and (shaped or any(vars(roles).values())):
+        raise UsageError(
+            "--like takes the columns and the network from that model. Give no others."
+        )
+    network, reading, running = take(Network, given), take(Reading, given), take(Running, given)
+    ridge = None if ridge is None else check_ridge(ridge)
+    commits.refuse_existing(Folder(model))
+    if like is None:
+        job = prepare.train_job(paths(data), reading, roles, network)
+    else:
+        job = prepare.like_job(load_spec(like), paths(data), reading)
+    job = replace(job, ledger=given.get("ledger", True), new=True, tile=running.tile)
+    return job if ridge is None else replace(job, ridge=ridge), running
+
+
+def updating(model: URI, options: UpdateOptions) -> tuple[Job, Running]:
+    """The job that `update` runs."""
+    given: dict[str, Any] = dict(options)
+    data, id = {operation: paths(given.get(operation)) for operation in OPERATIONS}, given.get("id")
+    if not any(data.values()):
+        raise UsageError("Give a delta: --insert, --expire, --correct or --changes.")
+    if id is not None and not 0 < len(id := str(id)) <= 200:
+        raise UsageError("An id has 1 to 200 characters.")
+    reading, running = take(Reading, given), take(Running, given)
+    job = prepare.update_job(load_spec(model), data, reading)
+    return replace(job, id=id, tile=running.tile), running
+
+
+def commit(model: URI, job: Job, results: Results, create: bool) -> Model:
+    """Make a new model from the job's sums, or else add them to the stored ones."""
+    results.findings.review(job)
+    counts = results.findings.counts
+    if counts["marked old"] != counts["marked new"]:
+        raise WrongDeltaError(
+            f"The feed has {counts['marked new']:,} rows after an update, but "
+            f"{counts['marked old']:,} before one. The model must subtract each old row, so "
+            "export the feed with both images."
+        )
+    changes = {"insert": counts["insert"], "expire": counts["expire"], "correct": counts["new"]}
+    changes["skipped"] = results.findings.bad.count
+    assert results.sums
+    delta = commits.Delta(results.sums, results.fingerprints, changes, job.id, job.token, job.new)
+    return (_create if create else _apply)(Folder(model), job, delta)
+
+
+def _create(folder: Folder, job: Job, delta: commits.Delta) -> Model:
+    if not delta.sums.rows:
+        raise DataError("There are no rows to train on.")
+    if job.guessed and (count := len(delta.sums.class_counts)) > FEW:
+        raise DataError(
+            f"The target had few values in the sample, but has {count:,} in all. Say what it is, "
+            "with --task regress or --task classify."
+        )
+    manifest = commits.create(folder, job.spec, delta, job.ridge, job.hidden or job.spec.layer.size)
+    return Model(folder, manifest, job.spec, changed=True)
+
+
+def _apply(folder: Folder, job: Job, delta: commits.Delta) -> Model:
+    with suppress(MrElmError):  # the files of a merged job may be gone
+        delta.identities = refusal.identities(job.spec.schema, job.sources)
+    applied = commits.apply(
+        folder, job.spec, delta, lambda audit: refusal.explain(audit, job.spec, job.sources)
+    )
+    for notice in applied.notices:
+        log.warning(notice)
+    return Model(folder, applied.manifest, job.spec, applied.changed)

@@ -1,0 +1,135 @@
+"""What the jobs' steps share on every runner: reading pieces, counting rows and keeping books.
+
+A job's class has mrjob's methods but does not import it. `MRBase.running` makes it an MRJob.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, BinaryIO, Self
+
+import numpy as np
+
+from mr_elm.elm import kernels
+from mr_elm.elm.encoding import Inputs
+from mr_elm.elm.freeze import KNOWN_VALUES
+from mr_elm.elm.hashing import fingerprints
+from mr_elm.elm.rows import Rows, regrouped
+from mr_elm.elm.side import side_sums
+from mr_elm.elm.spec import Spec
+from mr_elm.elm.sums import Sums, upper
+from mr_elm.elm.tally import Counts, Tally
+from mr_elm.elm.targets import Targets, check_class_count
+from mr_elm.tables.faults import EXAMPLES, quote
+from mr_elm.tables.read.reader import SIGNS, Reader
+from mr_elm.tables.read.splits import Piece
+from mr_elm.tasks.job import Job
+from mr_elm.tasks.results import UNSEEN, Findings, Results
+
+CARRY_EVERY = 512  # blocks, each of which adds at most 2⁵³ to an int64 digit
+
+
+class Mapper:
+    job: Job
+    mapper: Any
+    stdout: BinaryIO  # these two are mrjob's, for a task that writes its own output
+    partition: int
+    sign = 1  # of the rows that it is given, for the ledger
+
+    @classmethod
+    def start(cls, job: Job, fingerprints: Tally | None = None, sign: int = 1) -> Self:
+        """A mapper outside mrjob. Those of one job may share a tally of fingerprints."""
+        self = cls()
+        self.job, self.fingerprints, self.sign = job, fingerprints or Tally(), sign
+        self.mapper_init()
+        return self
+
+    def mapper_init(self) -> None:
+        """A job that adds something up sets it to zero here."""
+
+    def results(self) -> Results:
+        """What `mapper_final` emits, for a runner that needs no shuffle. It is called once."""
+        return Results(self.findings)
+
+    @property
+    def spec(self) -> Spec:
+        return self.job.spec
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings()
+
+    @cached_property
+    def fingerprints(self) -> Tally:
+        return Tally()
+
+    def pairs(self, pieces: Iterable[Piece]) -> Iterator[tuple[Any, Any]]:
+        """The arguments of `mapper`: a table, and a block of its good rows."""
+        job, findings = self.job, self.findings
+        reader, counts = Reader(job.spec.schema, job.keep), findings.counts
+        for table, blocks in (found for piece in pieces for found in reader.read(piece)):
+            findings.bad += table.bad
+            findings.bad.check(job.max_bad_rows, job.inferred)
+            counts.update(read=table.frame.height, empty=table.empty)
+            for block in blocks:
+                counts.update({block.kind: len(block.rows), f"marked {block.kind}": block.marked})
+                if block.kind not in SIGNS:
+                    self._count_unseen(block.rows)
+                if len(block.rows):
+                    yield table, block
+
+    def _count_unseen(self, rows: Rows) -> None:
+        """A category that is spelled in a new way counts as a new one, so users are told."""
+        counts = self.findings.counts
+        for category, column in zip(self.spec.encoding.categories, rows.categories, strict=True):
+            if len(category.values) < KNOWN_VALUES:
+                for value in sorted(set(column.names).difference(category.values))[:EXAMPLES]:
+                    key = f"{UNSEEN}{quote(value)} in {quote(category.name)}"
+                    if value and (key in counts or len(counts) < 100):
+                        counts[key] += int((column.codes == column.names.index(value)).sum())
+
+
+class SummingMapper(Mapper):
+    """All that Algorithm 1 needs and does not show: the exact products, and the bookkeeping."""
+
+    sums: Sums
+    _blocks = 0
+
+    def pairs(self, pieces: Iterable[Piece]) -> Iterator[tuple[int, Rows]]:
+        """A sign, and as many rows as one product takes."""
+        signed = ((SIGNS[block.kind], block.rows) for _, block in super().pairs(pieces))
+        return regrouped(signed, self.spec.block_rows)
+
+    @cached_property
+    def _kernel(self) -> kernels.Float64:
+        return kernels.fastest(self.spec.layer.narrow)
+
+    def gram(self, h: np.ndarray) -> np.ndarray:
+        """The upper triangle of hᵀh."""
+        cells = self._kernel.gram(h)[upper(len(h))]
+        return cells if self.spec.layer.narrow else cells.astype(np.int64)
+
+    def cross(self, h: np.ndarray, t: Targets) -> Iterable[tuple[str, np.ndarray]]:
+        """The columns of hᵀt, each with its key."""
+        if not t.keys:
+            return ()
+        product = self._kernel.cross(h, t.columns).T.astype(np.int64, order="C")
+        return zip(t.keys, product, strict=True)
+
+    def keep_books(self, rows: Rows, x: Inputs, t: Targets) -> None:
+        """TᵀT, the rows' fingerprints and the side sums."""
+        sums, keys = self.sums, fingerprints(x.grid, rows)
+        sums.squares.update(t.squares)
+        sums.check += int(keys.sum())
+        sums.add_side(side_sums(keys))
+        if self.spec.schema.task == "classify":
+            check_class_count(len(sums.v))
+        if self.job.ledger:
+            self.fingerprints.add(Counts.each(keys, self.sign))
+        self.findings.counts["clipped"] += x.clipped
+        self._blocks += 1
+        if self._blocks % CARRY_EVERY == 0:
+            sums.normalise()
+
+    def results(self) -> Results:
+        ledger = self.fingerprints if self.job.ledger else None
+        return Results(self.findings, self.sums.normalise(), ledger)

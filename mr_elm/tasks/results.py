@@ -1,0 +1,62 @@
+"""What a job gives back, on any runner."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Self
+
+from mr_elm.elm.sums import Sums
+from mr_elm.elm.tally import Tally
+from mr_elm.errors import log, plural
+from mr_elm.tables.faults import EXAMPLES, BadRows
+from mr_elm.tasks.job import Job
+from mr_elm.tasks.scores import Scores
+
+UNSEEN = "unseen "
+
+
+@dataclass
+class Findings:
+    """What a job noticed about its input.
+
+    `counts` has the good rows of each kind, such as "insert"; all the rows of that kind under
+    "marked insert"; and cells that deserve a warning.
+    """
+
+    counts: Counter[str] = field(default_factory=Counter)
+    bad: BadRows = field(default_factory=BadRows)
+
+    def __iadd__(self, other: "Findings") -> Self:
+        self.counts.update(other.counts)
+        self.bad += other.bad
+        return self
+
+    def review(self, job: Job) -> None:
+        """Give the warnings. A task knows only its own bad rows, so their total is checked here."""
+        counts, bad = self.counts, self.bad
+        bad.check(job.max_bad_rows, job.inferred)
+        if bad.count:
+            log.warning("\n  ".join([f"Skipped {plural(bad.count, 'bad row')}:", *bad.lines()]))
+        if unseen := [(key, n) for key, n in counts.most_common() if key.startswith(UNSEEN)]:
+            listed = ", ".join(f"{k.removeprefix(UNSEEN)} ({n:,})" for k, n in unseen[:EXAMPLES])
+            log.warning(f"Categories that the first training sample did not have: {listed}.")
+        if clipped := counts["clipped"]:
+            log.warning(f"Clipped {plural(clipped, 'cell')} far outside the sample's range.")
+        if (empty := counts["empty"]) and counts["predict"]:
+            log.warning(f"No prediction for {plural(empty, 'row')} in which every cell is empty.")
+
+
+@dataclass
+class Results:
+    """A part that the job does not make is None."""
+
+    findings: Findings = field(default_factory=Findings)
+    sums: Sums | None = None
+    fingerprints: Tally | None = None  # one tally, which the mappers of a process share
+    scores: Scores = field(default_factory=Scores)
+
+    def __iadd__(self, other: "Results") -> Self:
+        self.findings += other.findings
+        self.scores += other.scores
+        if self.sums and other.sums:
+            self.sums += other.sums
+        return self
