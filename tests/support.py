@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from hypothesis import settings
 
-from mr_elm.elm.freeze import freeze
 from mr_elm.elm.network import Network
+from mr_elm.elm.shaping.freeze import freeze
 from mr_elm.elm.spec import Schema
 from mr_elm.estimators.learner import sum_rows
 from tests.conftest import unavailable

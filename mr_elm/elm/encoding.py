@@ -15,6 +15,7 @@ from mr_elm.elm.rows import Labels, Rows
 
 GRID = 2**16  # grid points in one scale unit
 CLIP = 2**10  # scale units on either side of the centre
+KNOWN_VALUES = 128  # the most frequent values of a category column get a slot each
 SPARE = 16  # slots that spell an unknown category's hash, so that it can still be learned
 
 

@@ -11,6 +11,7 @@ from mr_elm.elm.encoding import CLIP, GRID, Inputs
 from mr_elm.elm.kernels import int8_operand
 
 COARSE = 256  # grid points in one scale unit at narrow precision, and for biases
+SMOOTH_NODES = 256  # steeper nodes come in gradually, so that any prefix is a good network
 PIECE_NODES, PIECE_CELLS = 256, 2**17  # activations are worked out in pieces that fit the cache
 
 

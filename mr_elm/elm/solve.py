@@ -10,9 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from mr_elm.elm.draw import SMOOTH_NODES
 from mr_elm.elm.hashing import mix
-from mr_elm.elm.hidden import PIECE_CELLS
+from mr_elm.elm.hidden import PIECE_CELLS, SMOOTH_NODES
 from mr_elm.elm.moments import Member, Moments
 from mr_elm.elm.network import Ridge
 from mr_elm.elm.packing import Buffers, pack, unpack

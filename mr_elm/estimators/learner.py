@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mr_elm.elm import threads
-from mr_elm.elm.freeze import freeze
 from mr_elm.elm.moments import class_order
 from mr_elm.elm.network import Network, Ridge
 from mr_elm.elm.rows import Index, Labels, Rows, regrouped
+from mr_elm.elm.shaping.freeze import freeze
 from mr_elm.elm.solve import Solution, solve
 from mr_elm.elm.spec import Schema, Spec
 from mr_elm.elm.sums import Sums

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from mr_elm.elm.freeze import freeze
 from mr_elm.elm.network import Network
 from mr_elm.elm.rows import Rows
+from mr_elm.elm.shaping.freeze import freeze
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError, log
 from mr_elm.model import Model

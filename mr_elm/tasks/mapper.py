@@ -10,8 +10,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 
 from mr_elm.elm import kernels
-from mr_elm.elm.encoding import Inputs
-from mr_elm.elm.freeze import KNOWN_VALUES
+from mr_elm.elm.encoding import KNOWN_VALUES, Inputs
 from mr_elm.elm.hashing import fingerprints
 from mr_elm.elm.rows import Rows, regrouped
 from mr_elm.elm.side import side_sums

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from mr_elm.elm.activations import KINDS
-from mr_elm.elm.freeze import freeze
 from mr_elm.elm.network import Network, Ridge
 from mr_elm.elm.predictions import probabilities
 from mr_elm.elm.rows import Labels, Rows
+from mr_elm.elm.shaping.freeze import freeze
 from mr_elm.elm.solve import Solution, solve
 from mr_elm.elm.spec import Schema, Spec
 from tests.support import sums_of

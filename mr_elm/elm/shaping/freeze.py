@@ -6,18 +6,17 @@ import numpy as np
 
 from mr_elm import limits
 from mr_elm.elm.activations import PEAK
-from mr_elm.elm.draw import draw_layer, with_precision
-from mr_elm.elm.encoding import Category, Encoding, Inputs, Number
+from mr_elm.elm.encoding import KNOWN_VALUES, Category, Encoding, Inputs, Number
 from mr_elm.elm.hashing import fingerprints
 from mr_elm.elm.hidden import Layer
 from mr_elm.elm.network import Network
 from mr_elm.elm.rows import Labels, Rows
+from mr_elm.elm.shaping.draw import draw_layer, with_precision
 from mr_elm.elm.side import variety
 from mr_elm.elm.spec import Schema, Spec
 from mr_elm.elm.threads import one_thread
 from mr_elm.errors import DataError
 
-KNOWN_VALUES = 128  # the most frequent values of a category column get a slot each
 LAYER_ROWS = 2048  # sample rows that shape the hidden layer
 LAYER_CELLS = 2**24  # fewer do in a very wide table, to bound the memory
 WILD = 100  # a value this many typical deviations from the median moves no statistic

@@ -11,7 +11,7 @@ import numpy as np
 
 from mr_elm.elm.activations import KINDS, tabulate
 from mr_elm.elm.encoding import SPARE
-from mr_elm.elm.hidden import COARSE, Layer
+from mr_elm.elm.hidden import COARSE, SMOOTH_NODES, Layer
 from mr_elm.elm.network import Network
 from mr_elm.elm.rows import Labels
 
@@ -25,8 +25,7 @@ FAN_IN_POWER = 0.75  # 1 would make the number of columns log-uniform; less lean
 GAIN_OCTAVES = (-0.25, 2.0)  # a node's pre-activation has a spread of 2 to such a power
 STEEP_OCTAVES = 1.5  # added to that, divided by the columns read: thresholds need steep nodes
 WIDTH_OCTAVES = (-3.0, 1.0)  # an RBF node's b, from the mean squared distance between two rows
-SMOOTH_NODES = 256  # steep and narrow nodes come in gradually, so that any prefix is a good net
-JITTER = 0.25  # in spreads: nodes must also turn between the values of a discrete column
+JITTER = 0.25  # in spreads: nodes must also be steep between the values of a discrete column
 UNSEEN = 0.125  # the slots of unknown categories weigh less, so that one reads as the average
 STRETCH = 3  # an RBF centre lies at most this many times as far out as its row, to stay in reach
 MOST_SHIFT = {False: 10, True: 20}  # additive, RBF; the first keeps narrow products in float32
@@ -124,7 +123,7 @@ def _additive(
     gains: np.ndarray,
     detail: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each node reads between one column and all, and turns near a row of the sample."""
+    """Each node reads between one column and all. Its steep part lies near a sample row."""
     count = len(gains)
     fan_in = ((len(odds) + 1.0) ** rng.random(count) ** FAN_IN_POWER).astype(int).clip(1, len(odds))
     arrivals = rng.standard_exponential((count, len(odds))) / odds
