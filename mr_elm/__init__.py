@@ -35,29 +35,24 @@ if TYPE_CHECKING:  # editors and mypy read these; a program loads each name on f
     from mr_elm.runners.cluster.bundles import bundle as bundle
 else:
     _HOMES = {
-        "driver": ("train", "update", "merge", "verify"),
-        "commands.predict": ("predict", "evaluate"),
-        "commands.plan": ("plan_train", "plan_update"),
-        "commands.maintain": ("info", "history", "tune", "rollback", "prune"),
-        "runners.cluster.bundles": ("bundle",),
-        "model": ("load", "Model"),
-        "errors": ("MrElmError",),
-        "estimators.classes": (
-            "ELMClassifier",
-            "ELMRegressor",
-            "OSELMClassifier",
-            "OSELMRegressor",
-        ),
+        "driver": "train update merge verify",
+        "commands.predict": "predict evaluate",
+        "commands.plan": "plan_train plan_update",
+        "commands.maintain": "info history tune rollback prune",
+        "runners.cluster.bundles": "bundle",
+        "model": "load Model",
+        "errors": "MrElmError",
+        "estimators.classes": "ELMClassifier ELMRegressor OSELMClassifier OSELMRegressor",
     }
 
     def __getattr__(name: str) -> Any:
         if name == "__all__":
             return __dir__()
         for module, names in _HOMES.items():
-            if name in names:
+            if name in names.split():
                 return getattr(import_module(f"mr_elm.{module}"), name)
         raise AttributeError(f"module 'mr_elm' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         usable = (home for home in _HOMES if home != "estimators.classes" or find_spec("sklearn"))
-        return [name for home in usable for name in _HOMES[home]]
+        return [name for home in usable for name in _HOMES[home].split()]

@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         from mr_elm.cli import commands
 
-        code: int = getattr(commands, command)(**options)
+        code = commands.run(command, **options)
         sys.stdout.flush()
         return code
     except BrokenPipeError:

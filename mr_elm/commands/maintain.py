@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from mr_elm.elm.network import Ridge, check_ridge
-from mr_elm.elm.tune import Point, choose, curve
+from mr_elm.elm.solve import Point, choose, curve
 from mr_elm.errors import MrElmError, UsageError
 from mr_elm.model import URI, Model, load, load_spec
 from mr_elm.store import versions

@@ -2,19 +2,21 @@
 
 import os
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any, Unpack
 
 from mr_elm import fs
 from mr_elm.commands.options import JobOptions, Names, lists_options, names, paths, take
-from mr_elm.errors import DataError, UsageError, log
+from mr_elm.errors import DataError, StorageError, UsageError, log
+from mr_elm.fs.uris import basename, split
 from mr_elm.jobs import prepare
 from mr_elm.jobs.mr_evaluate import Evaluate
 from mr_elm.jobs.mr_predict import Predict, writer_for
 from mr_elm.model import URI, Model, load
 from mr_elm.report import measures
-from mr_elm.runners.run import in_order, run
+from mr_elm.runners.cluster import staging
+from mr_elm.runners.run import in_order, run, stays_here
 from mr_elm.runners.running import Running
 from mr_elm.store import versions
 from mr_elm.tables.detect.files import Data
@@ -48,16 +50,67 @@ def predict(
     job = prepare.applying_job("predict", stored, paths(data), reading, names(keep))
     job = replace(job, proba=proba, balanced=balanced, raw=raw)
     uri = None if output in (None, "-") else _destination(output, job, stored)
-    if running.on_cluster:
-        from mr_elm.commands import parts
-
-        findings = parts.predict(job, running, uri)
-    else:
-        findings, writer = Findings(), writer_for(job, is_parquet(uri or ""))
-        with fs.writer(uri) if uri else nullcontext(sys.stdout.buffer) as stream:
-            writer.write(stream, in_order(Predict, job, running, findings, writer.encode))
+    findings = (_on_cluster if running.on_cluster else _write)(job, running, uri)
     findings.review(job)
     return findings.counts["predict"]
+
+
+def _write(job: Job, running: Running, uri: str | None) -> Findings:
+    findings, writer = Findings(), writer_for(job, is_parquet(uri or ""))
+    with fs.writer(uri) if uri else nullcontext(sys.stdout.buffer) as stream:
+        writer.write(stream, in_order(Predict, job, running, findings, writer.encode))
+    return findings
+
+
+def _on_cluster(job: Job, running: Running, output: str | None) -> Findings:
+    """Predict to a folder of part files, which is left empty unless the whole job succeeds."""
+    if output is None:
+        raise UsageError("On a cluster, predictions go to part files. Name a folder with --output.")
+    if fs.stat(output) or fs.walk(output):
+        raise UsageError(f"{output} is not empty. On a cluster, --output names a new folder.")
+    writer_for(job, parquet=False)  # refuses options here, and not in every task
+    try:
+        findings = _write_parts(job, running, output)
+        fs.create(fs.join(output, "_SUCCESS"), b"")
+        return findings
+    except BaseException:
+        with suppress(StorageError):
+            _clear(output)
+        raise
+
+
+def _write_parts(job: Job, running: Running, output: str) -> Findings:
+    from mr_elm.runners import through_mrjob
+
+    if stays_here(job, running):  # there is no task to run, but the output still has its columns
+        name = "part-00000.parquet" if is_parquet(output) else "part-00000"
+        return _write(job, running, fs.join(output, name))
+    with through_mrjob.on_cluster(Predict, job, running) as runner:
+        direct = not fs.is_local(output) and split(output)[0] in runner.SCHEMES
+        direct = direct and staging.is_plain(output)
+        parts = output if direct else runner.folder.path("parts")
+        if direct:
+            _clear(output)  # Hadoop refuses even an empty folder
+        if is_parquet(output):
+            runner.job = replace(job, parquet=parts)
+        with runner.launched("" if is_parquet(output) else parts) as (_, counters):
+            through_mrjob.show(counters)
+            if not counters:
+                log.warning("The job's counters were not found, so its rows are not counted.")
+            findings = through_mrjob.counted(counters)
+            findings.bad.check(job.max_bad_rows)
+            if not direct:
+                names = [basename(entry.uri) for entry in fs.find([parts])]
+                staging.copy((fs.join(parts, n), fs.join(output, n)) for n in names)
+    return findings
+
+
+def _clear(output: str) -> None:
+    if not fs.is_local(output):
+        return fs.delete_tree(output)
+    for entry in fs.walk(output):  # the folder itself may be the user's
+        if basename(entry.uri).startswith("part-"):
+            fs.delete(entry.uri)
 
 
 @lists_options

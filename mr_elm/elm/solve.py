@@ -6,7 +6,7 @@ drops out when U and V are centred, which leaves β = (ridge · I + U)⁻¹ V.
 
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -32,6 +32,8 @@ FOCUS_CLASSES = 1024  # the commonest classes stand for all, which bounds the me
 # first nodes, grown in proportion: H·Hᵀ grows with the nodes, and the fit follows their ratio.
 GCV_NODES = 3000
 THREADED_NODES = 1500  # a smaller solve gains little from threads, and may lose much
+STEP = 2**-0.5  # from one size to the next, so that all cost little more than the largest
+SIZES = 16
 MOST_LEVERAGE = 0.9  # nearer to interpolation, the residual says nothing about new rows
 
 
@@ -196,3 +198,29 @@ class Spectrum:
         beta = self._vectors @ (self._projected / (self._values + ridge)[:, None])
         freedom = float((self._values / (self._values + ridge)).sum())
         return Fit.of(beta, self._cross, self._means, ridge, freedom)
+
+
+class Point(NamedTuple):
+    hidden: int
+    ridge: float  # the best for this size
+    error: float  # by GCV, as a share of the targets' standard deviation
+
+
+def curve(spec: Spec, sums: Sums, hidden: int | None, ridge: float | None) -> list[Point]:
+    """A point for each size, smallest first. A given `hidden` or `ridge` is the only candidate."""
+    moments, layer = Moments.of(spec, sums), spec.layer
+    sizes = {hidden} if hidden else {max(round(layer.size * STEP**k), 1) for k in range(SIZES)}
+    ridges = RIDGES * sums.rows if ridge is None else np.array([ridge])
+    variance = moments.totals.sum() / sums.rows or 1.0
+    points = []
+    for size in sorted(sizes):
+        members = (moments.member(index, size) for index in range(layer.members))
+        scores = np.mean([Spectrum(member).gcv(moments, ridges) for member in members], axis=0)
+        place = best(scores)
+        points.append(Point(size, float(ridges[place]), float(np.sqrt(scores[place] / variance))))
+    return points
+
+
+def choose(points: list[Point]) -> Point:
+    """The least error; of equals, the fewest nodes."""
+    return min(points, key=lambda point: point.error)

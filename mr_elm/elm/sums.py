@@ -6,6 +6,7 @@ sums have two, worth low + high · 2^LOW_BITS. Either is enough for 10¹² rows.
 
 from collections import Counter
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Self
@@ -99,13 +100,10 @@ class Sums:
         return self._combine(other, -1)
 
     def __add__(self, other: "Sums") -> "Sums":
-        return self._zero()._combine(self, 1)._combine(other, 1)
+        return deepcopy(self)._combine(other, 1)
 
     def __neg__(self) -> "Sums":
-        return self._zero()._combine(self, -1)
-
-    def _zero(self) -> "Sums":
-        return Sums(np.zeros_like(self.u), Columns(self.v.shape))
+        return Sums(np.zeros_like(self.u), Columns(self.v.shape))._combine(self, -1)
 
     def is_possible(self) -> bool:
         """False if no set of rows has these sums, by the tests that cost nothing."""

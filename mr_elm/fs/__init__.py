@@ -8,25 +8,9 @@ from contextlib import AbstractContextManager
 from typing import BinaryIO
 
 from mr_elm.errors import StorageError
-from mr_elm.fs.base import Entry, locate
-from mr_elm.fs.patterns import find
-from mr_elm.fs.uris import absolute, is_local, join, split
-
-__all__ = [
-    "Entry",
-    "absolute",
-    "create",
-    "delete",
-    "delete_tree",
-    "find",
-    "is_local",
-    "join",
-    "open_file",
-    "read",
-    "stat",
-    "walk",
-    "writer",
-]
+from mr_elm.fs.base import Entry as Entry, locate
+from mr_elm.fs.patterns import find as find
+from mr_elm.fs.uris import absolute as absolute, is_local as is_local, join as join, split
 
 
 def stat(uri: str) -> Entry | None:

@@ -10,8 +10,8 @@ from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError, log
 from mr_elm.model import Model
 from mr_elm.tables.detect.columns import Roles, infer, resolve
-from mr_elm.tables.detect.expected import Expected
 from mr_elm.tables.detect.files import Data, discover
+from mr_elm.tables.detect.header import Expected
 from mr_elm.tables.detect.sample import sample
 from mr_elm.tables.faults import BadRows, quote
 from mr_elm.tables.match import by_name, conform, first_columns, listing, match

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -22,16 +22,14 @@ from mr_elm.tasks.mr_base import MRBase
 class _Command(MRBase):
     """A task of a prepared job never calls `prepare`, so it loads no store and no guessing."""
 
+    prepare: Callable[[], Job]  # the job that the command line describes
+
     def configure_args(self) -> None:
         super().configure_args()
         self.arg_parser.add_argument("--model", help="the model whose frozen spec is used")
         self.arg_parser.add_argument(
             "--tile", type=int, default=1, help="rows and columns in a record (default: 1)"
         )
-
-    def prepare(self) -> Job:
-        """The job that the command line describes."""
-        raise NotImplementedError
 
     @cached_property
     def job(self) -> Job:  # type: ignore[override]

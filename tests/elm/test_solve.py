@@ -6,8 +6,7 @@ from sklearn.linear_model import Ridge
 
 from mr_elm.elm.moments import Moments
 from mr_elm.elm.rows import Labels, Rows
-from mr_elm.elm.solve import CAUTION, Spectrum, solve
-from mr_elm.elm.tune import choose, curve
+from mr_elm.elm.solve import CAUTION, Spectrum, choose, curve, solve
 from tests.support import spec_for, sums_of
 
 

@@ -85,4 +85,4 @@ def input_uris(job: Job, folder: Workspace, schemes: Collection[str], tasks: int
         folder.write(f"lists/{number:06}.gz", gzip.compress(line))
         for number, line in enumerate(inputs.lists(job, rest, tasks))
     ]
-    return uris + [folder.path("lists")] * bool(written)
+    return [*uris, folder.path("lists")] if written else uris
