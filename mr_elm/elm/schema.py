@@ -22,6 +22,10 @@ class Schema:
     left_out: dict[str, str] = field(default_factory=dict)  # column → why it is no feature
     decimal: str = "."  # the first table's mark, assumed where a later file does not prove its own
 
+    def __hash__(self) -> int:
+        """So that work that depends only on the schema can be cached."""
+        return hash(self.columns)
+
     @classmethod
     def of(
         cls, columns: Sequence[str], kinds: dict[str, str], targets: Sequence[str], **task: Any

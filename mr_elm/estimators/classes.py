@@ -76,7 +76,7 @@ class _ELM(BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         learner = self._fitted()
-        return arrays.predict(learner.spec, learner.solution, self._features(X))
+        return arrays.predict(learner.spec, learner.solution, _features(X))
 
     def save(self, model: URI) -> Model:
         """Store a new model, or the next version of the one that this estimator came from."""
@@ -119,7 +119,7 @@ class _ELM(BaseEstimator):
         if not isinstance(seed, Integral):
             seed = secrets.randbits(32) if seed is None else int(seed.random() * 2**32)
         network = Network(self.hidden, self.nodes, self.members, self.precision, int(seed))
-        features = _checked(Features(X))
+        features = _features(X)
         wanted, task, originals = self._first_targets(y)
         batch = _paired(features, wanted)
         outputs = 1 if isinstance(wanted, Labels) else len(wanted)
@@ -152,17 +152,7 @@ class _ELM(BaseEstimator):
         return values
 
     def _batch(self, X: Any, y: Any) -> Batch:
-        return _paired(self._features(X), self._targets(y))
-
-    def _features(self, X: Any) -> Features:
-        features = _checked(Features(X))
-        widths = (self.n_features_in_, len(self._learner.spec.schema.features))
-        if features.names is None and features.width not in widths:
-            raise DataError(
-                f"X has {features.width} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return features
+        return _paired(_features(X), self._targets(y))
 
     def _fitted(self) -> Learner:
         if not self.__sklearn_is_fitted__():
@@ -205,15 +195,13 @@ class ELMClassifier(ClassifierMixin, _ELM):
 
     def predict(self, X: Any, balanced: bool = False) -> np.ndarray:
         learner = self._fitted()
-        found = arrays.predict(learner.spec, learner.solution, self._features(X), balanced)
+        found = arrays.predict(learner.spec, learner.solution, _features(X), balanced)
         return self._labels()[found] if learner.spec.schema.task == "classify" else found
 
     def predict_proba(self, X: Any, balanced: bool = False) -> np.ndarray:
         """Calibrated probabilities in the order of `classes_`, which `balanced` evens out."""
         learner = self._fitted()
-        chances = arrays.predict(
-            learner.spec, learner.solution, self._features(X), balanced, proba=True
-        )
+        chances = arrays.predict(learner.spec, learner.solution, _features(X), balanced, proba=True)
         classes = self.classes_
         columns = np.zeros((len(chances), len(classes)))
         columns[:, np.searchsorted(classes, self._labels())] = chances
@@ -261,7 +249,8 @@ def _vector(values: np.ndarray) -> np.ndarray:
     return values if values.ndim == 1 else column_or_1d(values, warn=True)
 
 
-def _checked(features: Features) -> Features:
+def _features(X: Any) -> Features:
+    features = Features(X)
     shape = (features.height, features.width)
     for count, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
         if not count:

@@ -1,6 +1,5 @@
 """Arrays, sparse matrices and data frames → the model's typed rows."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,13 +10,13 @@ from mr_elm.elm.rows import Index, Rows
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError
 from mr_elm.tables.detect.columns import kind_of, read_columns
-from mr_elm.tables.match import by_name, listing, positional
+from mr_elm.tables.match import matched, positional
 from mr_elm.tables.read.convert import convert, good_rows
 from mr_elm.tables.read.parquet import plain
 from mr_elm.tables.source import Layout, Place
 from mr_elm.tables.table import Table
 
-_LAYOUT = Layout("frame", (), operation="predict")
+_START = Place("X", unit="row")
 
 
 class Features:
@@ -67,25 +66,17 @@ class Features:
         kinds = ["category" if i in self._categorical else "number" for i in range(self.width)]
         if isinstance(self._data, pl.DataFrame):
             frame = self._data[sample]
-            text = [
-                c.name
-                for c, k in zip(frame, kinds, strict=True)
-                if c.dtype == pl.String and k == "number"
-            ]
-            for name, column in read_columns(
-                text, [Table(_LAYOUT, frame, Place("X", unit="row"))]
-            ).items():
-                blank = frame[name].null_count() == frame.height  # a text column, but as yet empty
-                kinds[frame.get_column_index(name)] = (
-                    "category" if blank else kind_of(column, alone=True)
-                )
+            text = [name for name, dtype in frame.schema.items() if dtype == pl.String]
+            columns = read_columns(text, [Table(Layout("frame", ()), frame, _START)])
+            for place, name in enumerate(frame.columns):
+                if name in columns and place not in self._categorical:
+                    empty = frame[name].null_count() == frame.height
+                    kinds[place] = "category" if empty else kind_of(columns[name], alone=True)
         return kinds
 
     def rows(self, schema: Schema, index: Index) -> Rows:
         """The chosen rows' features."""
-        names, places = _match(
-            self.names, self.width, schema.columns, schema.inputs, schema.features
-        )
+        layout, places = _match(self.names, self.width, schema)
         block = (
             self._data if isinstance(index, slice) and index == slice(None) else self._data[index]
         )
@@ -94,9 +85,10 @@ class Features:
             if not schema.categories:
                 return Rows(block.T[places])
             block = pl.DataFrame(block.astype(np.float64), positional(self.width), orient="row")
-        frame = block.rename(dict(zip(block.columns, names, strict=True)))
+        frame = block[:, places.tolist()]
+        frame.columns = list(schema.features)
         lines = np.arange(*index.indices(self.height)) if isinstance(index, slice) else index
-        table = Table(_LAYOUT, frame, Place("X", unit="row"), lines)
+        table = Table(layout, frame, _START, lines)
         rows, faults = convert(table, schema)
         if faults:
             good_rows(table, faults)
@@ -105,27 +97,12 @@ class Features:
 
 
 @lru_cache(maxsize=16)
-def _match(
-    given: tuple[str, ...] | None,
-    width: int,
-    columns: tuple[str, ...],
-    inputs: tuple[str, ...],
-    features: tuple[str, ...],
-) -> tuple[Sequence[str], np.ndarray]:
-    """The model's name for each column of X, and the place in X of each of its features."""
-    if given and not set(names := by_name(given, columns)).isdisjoint(features):
-        if missing := set(features).difference(names):
-            raise DataError(f"X has no column {listing(sorted(missing))}.")
-        if len(set(names)) < len(names):
-            raise DataError("X has two columns of one name. Rename one.")
-    elif given and columns != positional(len(columns)):
-        raise DataError(f"X has none of the model's columns, which are {listing(inputs)}.")
-    else:
-        names = inputs if width == len(inputs) else tuple(n for n in inputs if n in set(features))
-        if width != len(names):
-            raise DataError(f"X has {width} features, but the model is expecting {len(inputs)}.")
-    places = {name: place for place, name in enumerate(names)}
-    return names, np.array([places[name] for name in features], np.intp)
+def _match(given: tuple[str, ...] | None, width: int, schema: Schema) -> tuple[Layout, np.ndarray]:
+    """The layout of X under the model's names, and the place in X of each of its features."""
+    layout = Layout("frame", given or positional(width), named=bool(given), operation="predict")
+    layout = matched("X", layout, schema)
+    places = {name: place for place, name in enumerate(layout.names)}
+    return layout, np.array([places[name] for name in schema.features], np.intp)
 
 
 def _has_text(X: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Give each file's columns the model's names, and refuse a file that is of the wrong kind."""
+"""Give the columns of a file or a data frame the model's names, or say why they do not fit."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,6 +19,10 @@ def positional(count: int) -> tuple[str, ...]:
     return tuple(f"c{i + 1}" for i in range(count))
 
 
+def _filled(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name or blank for name, blank in zip(names, positional(len(names)), strict=True))
+
+
 def first_columns(sources: Sequence[Source]) -> tuple[tuple[str, ...], Source]:
     """The columns of a new model, and the file that gave them: the first that names its own."""
     source = next((source for source in sources if source.layout.named), sources[0])
@@ -28,7 +32,7 @@ def first_columns(sources: Sequence[Source]) -> tuple[tuple[str, ...], Source]:
         last = max(layout.first_index + len(layout.names) - 1 for layout in layouts)
         first = min(layout.first_index for layout in layouts)
         return ("label", *(f"f{index}" for index in range(first, last))), source
-    names = tuple(name or blank for name, blank in zip(names, positional(len(names)), strict=True))
+    names = _filled(names)
     _refuse_repeats(source.uri, names, names)
     return names, source
 
@@ -41,9 +45,8 @@ def match(name: str, names: Sequence[str]) -> str | None:
 
 def listing(names: Iterable[str]) -> str:
     names = list(names)
-    return ", ".join(map(quote, names[:12])) + (
-        f" and {len(names) - 12:,} more" * (len(names) > 12)
-    )
+    shown = ", ".join(map(quote, names[:12]))
+    return f"{shown} and {len(names) - 12:,} more" if len(names) > 12 else shown
 
 
 def conform(
@@ -54,11 +57,27 @@ def conform(
     conformed = []
     for source in sources:
         if source.layout not in layouts:
-            layout = replace(_renamed(source, schema, operation, keep), operation=operation)
-            _check(source.uri, layout, schema, keep)
-            layouts[source.layout] = layout
+            layout = replace(source.layout, operation=operation)
+            layouts[source.layout] = matched(source.uri, layout, schema, keep)
         conformed.append(replace(source, layout=layouts[source.layout]))
     return conformed
+
+
+def matched(uri: str, layout: Layout, schema: Schema, keep: Sequence[str] = ()) -> Layout:
+    """The layout with the model's names, once it is known to have every column that is needed."""
+    layout = _renamed(uri, layout, schema, keep)
+    _check_kind(uri, layout, schema)
+    names, present = layout.names, set(layout.names)
+    needed = [*schema.features, *(() if layout.operation == "predict" else schema.targets), *keep]
+    if missing := [name for name in needed if name not in present]:
+        remedy = "Add the column, or mend its name."
+        if layout.format == "delimited":
+            remedy = "Add the column, or mend the header. If that line is a row, pass --no-header."
+        raise DataError(
+            f"{uri} has no column {listing(missing)}. Its columns are {listing(names)}. {remedy}"
+        )
+    _refuse_repeats(uri, names, [*needed, CHANGE_TYPE, *corrections(names, schema).values()])
+    return layout
 
 
 def corrections(names: Sequence[str], schema: Schema) -> dict[str, str]:
@@ -67,10 +86,11 @@ def corrections(names: Sequence[str], schema: Schema) -> dict[str, str]:
     return {name: NEW + name for name in schema.columns if NEW + name in present}
 
 
-def _renamed(source: Source, schema: Schema, operation: str, keep: Sequence[str]) -> Layout:
-    layout, columns, inputs = source.layout, schema.columns, schema.inputs
+def _renamed(uri: str, layout: Layout, schema: Schema, keep: Sequence[str]) -> Layout:
+    """Columns go by name if both sides have names, and otherwise by position."""
+    columns, inputs, operation = schema.columns, schema.inputs, layout.operation
     if layout.format == "libsvm":
-        return _renamed_libsvm(source, schema)
+        return _renamed_libsvm(uri, layout, schema)
     if layout.named:
         names = by_name(layout.names, [*keep, CHANGE_TYPE, *(NEW + c for c in columns), *columns])
         if columns != positional(len(columns)) or not set(names).isdisjoint(columns):
@@ -79,23 +99,30 @@ def _renamed(source: Source, schema: Schema, operation: str, keep: Sequence[str]
         return layout  # `_check_kind` says which column it lacks
     width = len(layout.names)
     filled = tuple(name for name in columns if schema.left_out.get(name) != "empty")
-    for names in (columns, inputs, filled) if operation == "predict" else (columns, filled):
+    orders = [columns, inputs, filled] if operation == "predict" else [columns, filled]
+    if layout.format == "frame":
+        orders = [inputs, tuple(name for name in inputs if name not in schema.left_out)]
+    for names in orders:
         if len(names) == width:
             return replace(layout, names=names)
+    if layout.format == "frame":  # scikit-learn's checks ask for these very words
+        raise DataError(
+            f"X has {width} features, but ELM is expecting {len(inputs)} features as input."
+        )
     raise DataError(
-        f"{source.uri} has {width:,} columns and no header that the model knows, but the model's "
+        f"{uri} has {width:,} columns and no header that the model knows, but the model's "
         f"table has {len(columns):,}. Add a header that names them: {listing(columns)}."
     )
 
 
-def _renamed_libsvm(source: Source, schema: Schema) -> Layout:
+def _renamed_libsvm(uri: str, layout: Layout, schema: Schema) -> Layout:
     """The indexes follow the model's columns. A file that lacks both ends may start at 0 or 1."""
-    layout, inputs, first = source.layout, schema.inputs, source.layout.first_index
+    inputs, first = schema.inputs, layout.first_index
     if schema.columns[:2] in (("label", "f0"), ("label", "f1")):  # the model came from LIBSVM
         first = int(schema.columns[1][1])
     elif not layout.first_index_known and len(layout.names) <= len(inputs):
         raise DataError(
-            f"{source.uri} has neither index 0 nor index {len(inputs)}, so it does not show which "
+            f"{uri} has neither index 0 nor index {len(inputs)}, so it does not show which "
             "index is the model's first column. Say which, with --first-index 0 or 1."
         )
     return replace(layout, names=(schema.targets[0], *inputs), first_index=first)
@@ -103,23 +130,10 @@ def _renamed_libsvm(source: Source, schema: Schema) -> Layout:
 
 def by_name(names: Sequence[str], expected: Sequence[str]) -> tuple[str, ...]:
     """Exact names are taken first, so that a table may have both `a` and `A`."""
-    names = [name or blank for name, blank in zip(names, positional(len(names)), strict=True)]
+    names = _filled(names)
     exact, present = set(expected), set(names)
     by_key = {name_key(name): name for name in expected if name not in present}
     return tuple(name if name in exact else by_key.get(name_key(name), name) for name in names)
-
-
-def _check(uri: str, layout: Layout, schema: Schema, keep: Sequence[str]) -> None:
-    operation, names = layout.operation, layout.names
-    _check_kind(uri, layout, schema)
-    needed = [*schema.features, *(() if operation == "predict" else schema.targets), *keep]
-    present = set(names)
-    if missing := [name for name in needed if name not in present]:
-        raise DataError(
-            f"{uri} has no column {listing(missing)}. Its columns are {listing(names)}. "
-            "Add the column, or mend the header. If that line is a row, pass --no-header."
-        )
-    _refuse_repeats(uri, names, [*needed, CHANGE_TYPE, *corrections(names, schema).values()])
 
 
 def _check_kind(uri: str, layout: Layout, schema: Schema) -> None:

@@ -18,7 +18,7 @@ from mr_elm.tables.read import cells
 from mr_elm.tables.table import Table
 from mr_elm.tables.words import BOOLEANS, is_ambiguous
 
-FEW = 20  # at most this many distinct whole numbers are classes; more distinct values are "many"
+FEW = 20  # a target with at most this many distinct whole numbers is taken for classes
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 _ROW_NAME = re.compile(r"(?i)(^|[\W_])(index|idx|row|key|no|number)$|^unnamed|^__index|id$")
@@ -166,7 +166,7 @@ def read_columns(names: Sequence[str], sample: list[Table]) -> dict[str, Column]
 
 
 def kind_of(column: Column, alone: bool) -> str:
-    """ "number", "category", or the reason to leave it out. A table's only feature is `alone`."""
+    """Its kind, or the reason to leave it out. `alone` means that there is no other feature."""
     if not column.is_numeric:
         return _text_kind(column)
     count = len(column.numbers)
