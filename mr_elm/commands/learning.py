@@ -11,7 +11,7 @@ from mr_elm.errors import DataError, MrElmError, UsageError, WrongDeltaError, lo
 from mr_elm.jobs import prepare
 from mr_elm.model import URI, Model, load_spec
 from mr_elm.runners.running import Running
-from mr_elm.store import commits
+from mr_elm.store.commit import Delta, apply, create, refuse_existing
 from mr_elm.store.folder import Folder
 from mr_elm.tables.detect.columns import FEW, Roles
 from mr_elm.tables.detect.files import Data
@@ -32,7 +32,7 @@ def training(data: Data, model: URI, options: TrainOptions) -> tuple[Job, Runnin
         )
     network, reading, running = take(Network, given), take(Reading, given), take(Running, given)
     ridge = None if ridge is None else check_ridge(ridge)
-    commits.refuse_existing(Folder(model))
+    refuse_existing(Folder(model))
     if like is None:
         job = prepare.train_job(paths(data), reading, roles, network)
     else:
@@ -67,11 +67,11 @@ def commit(model: URI, job: Job, results: Results, create: bool) -> Model:
     changes = {"insert": counts["insert"], "expire": counts["expire"], "correct": counts["new"]}
     changes["skipped"] = results.findings.bad.count
     assert results.sums
-    delta = commits.Delta(results.sums, results.fingerprints, changes, job.id, job.token, job.new)
+    delta = Delta(results.sums, results.fingerprints, changes, job.id, job.token, job.new)
     return (_create if create else _apply)(Folder(model), job, delta)
 
 
-def _create(folder: Folder, job: Job, delta: commits.Delta) -> Model:
+def _create(folder: Folder, job: Job, delta: Delta) -> Model:
     if not delta.sums.rows:
         raise DataError("There are no rows to train on.")
     if job.guessed and (count := len(delta.sums.class_counts)) > FEW:
@@ -79,14 +79,14 @@ def _create(folder: Folder, job: Job, delta: commits.Delta) -> Model:
             f"The target had few values in the sample, but has {count:,} in all. Say what it is, "
             "with --task regress or --task classify."
         )
-    manifest = commits.create(folder, job.spec, delta, job.ridge, job.hidden or job.spec.layer.size)
+    manifest = create(folder, job.spec, delta, job.ridge, job.hidden or job.spec.layer.size)
     return Model(folder, manifest, job.spec, changed=True)
 
 
-def _apply(folder: Folder, job: Job, delta: commits.Delta) -> Model:
+def _apply(folder: Folder, job: Job, delta: Delta) -> Model:
     with suppress(MrElmError):  # the files of a merged job may be gone
         delta.identities = refusal.identities(job.spec.schema, job.sources)
-    applied = commits.apply(
+    applied = apply(
         folder, job.spec, delta, lambda audit: refusal.explain(audit, job.spec, job.sources)
     )
     for notice in applied.notices:

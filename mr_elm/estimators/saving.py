@@ -8,8 +8,8 @@ from mr_elm.elm.tally import Tally, net
 from mr_elm.errors import MrElmError
 from mr_elm.estimators.learner import Learner
 from mr_elm.model import URI, Model, load
-from mr_elm.store import commits, ledger
-from mr_elm.store.commit import commit
+from mr_elm.store import ledger
+from mr_elm.store.commit import Delta, commit, create
 from mr_elm.store.folder import Folder
 
 L = TypeVar("L", bound=Learner)
@@ -42,8 +42,8 @@ def save(learner: Learner, uri: URI, origin: Origin | None) -> Model:
             fingerprints.add(run)
     latest = folder.latest()
     if not (latest and origin and origin[0] == folder.uri):
-        delta = commits.Delta(sums, fingerprints, {"insert": sums.rows})
-        manifest = commits.create(folder, spec, delta, learner.ridge, learner.nodes)
+        delta = Delta(sums, fingerprints, {"insert": sums.rows})
+        manifest = create(folder, spec, delta, learner.ridge, learner.nodes)
     else:
         head = folder.manifest(latest)
         if origin_of(Model(folder, head, spec)) != origin:
