@@ -272,7 +272,7 @@ def _column_names(features: Features, y: Any, outputs: int) -> tuple[str, ...]:
     given = list(getattr(y, "columns", [getattr(y, "name", None)]))
     if len(given) != outputs or not all(isinstance(name, str) and name for name in given):
         given = ["target"] if outputs == 1 else [f"target{j + 1}" for j in range(outputs)]
-    names = (*features.names, *(name + "_" * (name in features.names) for name in given))
+    names = (*features.names, *(f"{name}_" if name in features.names else name for name in given))
     if len(set(names)) < len(names):
         raise DataError("X or y has two columns of one name. Rename one.")
     return names
