@@ -46,10 +46,6 @@ class Layer:
     def narrow(self) -> bool:
         return self.precision == "narrow"
 
-    @property
-    def dtype(self) -> type:
-        return np.int8 if self.narrow else np.float64
-
     @cached_property
     def node_units(self) -> np.ndarray:
         return np.resize(self.units, self.size)
@@ -72,8 +68,8 @@ class Layer:
         for member in range(self.members):
             matrix = self._matrix(member, slots, x)
             values = x.astype(matrix.dtype, copy=False)
-            shape = (1 + nodes, count)
-            h = int8_operand(*shape) if self.narrow and count > 64 else np.empty(shape, self.dtype)
+            shape, dtype = (1 + nodes, count), np.int8 if self.narrow else np.float64
+            h = int8_operand(*shape) if self.narrow and count > 64 else np.empty(shape, dtype)
             h[0] = 1
             for start in range(0, count, width):
                 for top in range(0, nodes, height):
