@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from mr_elm.errors import DamagedError, MrElmError
 
-FORMAT = 1
+FORMAT = 2
 
 
 class File(NamedTuple):

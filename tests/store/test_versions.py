@@ -144,7 +144,7 @@ def test_rollback_leads_out_of_a_damaged_version(model, tmp_path):
 
 def test_a_newer_format_is_refused(model):
     path = model / "versions" / "00000002.json"
-    path.write_bytes(path.read_bytes().replace(b'"format": 1', b'"format": 2'))
+    path.write_bytes(path.read_bytes().replace(b'"format": 2', b'"format": 3'))
     assert "Upgrade mr-elm" in command("info", "--model", model, code=1).stderr
 
 
