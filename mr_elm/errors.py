@@ -12,25 +12,37 @@ def plural(count: int, noun: str) -> str:
 class MrElmError(Exception):
     """A refusal or failure. The message names the place, the cause and the remedy."""
 
+    kind = "refused"  # what --json calls it
+
 
 class DataError(MrElmError, ValueError):
     """The input cannot be used as it is."""
+
+    kind = "data"
 
 
 class UsageError(MrElmError, ValueError):
     """An option has an impossible value, or two options contradict each other."""
 
+    kind = "usage"
+
 
 class StorageError(MrElmError):
     """A disk, HDFS or S3 refused a request, or kept failing."""
+
+    kind = "storage"
 
 
 class NotFoundError(StorageError):
     """There is no such file."""
 
+    kind = "not_found"
+
 
 class DamagedError(MrElmError):
     """A file of a model is missing, or is not as it was written."""
+
+    kind = "damaged"
 
     def __init__(self, uri: str, fault: str) -> None:
         super().__init__(uri, fault)
@@ -45,3 +57,11 @@ class DamagedError(MrElmError):
 
 class WrongDeltaError(MrElmError, ValueError):
     """A delta cannot be applied to the rows that the model holds."""
+
+    kind = "wrong_delta"
+
+
+class DriftError(DataError):
+    """A column of the new rows differs grossly from that of the rows that the model holds."""
+
+    kind = "drift"

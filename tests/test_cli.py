@@ -1,5 +1,6 @@
 """The command's contract: JSON keys, exit codes, streams and progress."""
 
+import json
 import os
 import pty
 import subprocess
@@ -51,6 +52,33 @@ def test_a_mistake_gets_a_message(arguments, code, words, tmp_path):
     write(tmp_path / "d.csv", table(30))
     done = command(*arguments.split(), code=code, cwd=tmp_path)
     assert (words in done.stderr, done.stdout) == (True, "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "kind"),
+    [
+        ("train d.csv", 2, "usage"),
+        ("predict d.csv --model m", 2, "usage"),
+        ("train absent.csv --model m", 1, "not_found"),
+        ("train d.csv --model m --task regress", 1, "data"),
+    ],
+)
+def test_a_failure_is_json_too(arguments, code, kind, tmp_path):
+    write(tmp_path / "d.csv", table(30))
+    done = command(*arguments.split(), "--json", code=code, cwd=tmp_path)
+    answer = json.loads(done.stdout)
+    assert (answer["error"]["kind"], answer["warnings"]) == (kind, [])
+    assert answer["error"]["message"] in done.stderr
+
+
+def test_warnings_are_json_too(tmp_path):
+    data = write(tmp_path / "d.csv", [*table(30), [1, 2, "red", ""]])
+    model = ("--model", tmp_path / "model")
+    [warning] = command_json("train", data, *model, "--hidden", 4, "--max-bad-rows", 1)["warnings"]
+    assert "Skipped 1 bad row" in warning
+    assert command_json("history", *model)["warnings"] == []
+    answer = command_json("predict", data, *model, "--output", tmp_path / "out.csv")
+    assert (answer["rows"], answer["warnings"]) == (31, [])
 
 
 def test_progress_shows_on_a_terminal_alone(tmp_path):

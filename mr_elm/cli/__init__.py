@@ -9,42 +9,48 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
+from mr_elm.cli.answer import Answer
 from mr_elm.cli.arguments import parse
-from mr_elm.errors import MrElmError, UsageError, log
+from mr_elm.errors import MrElmError, StorageError, UsageError, log
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit codes: 0 done; 1 refused or failed, with the model unchanged; 2 wrong usage."""
-    command, options = parse(sys.argv[1:] if argv is None else argv)
+    words = sys.argv[1:] if argv is None else argv
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    handler = logging.StreamHandler()
-    log.addHandler(handler)
+    answer = Answer(as_json="--json" in words)
+    log.addHandler(answer)
     logging.getLogger("mrjob").addHandler(logging.NullHandler())
-    log.setLevel(logging.WARNING if options.pop("quiet") else logging.INFO)
     if argv is None:
         _own_the_process()
     try:
+        command, options = parse(words)
+        log.setLevel(logging.WARNING if options.pop("quiet") else logging.INFO)
         from mr_elm.cli import commands
 
-        code = commands.run(command, **options)
-        sys.stdout.flush()
-        return code
+        return commands.run(command, answer, **options)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except (MrElmError, OSError) as error:
-        print(f"mr-elm: error: {error}", file=sys.stderr)
+    except MrElmError as error:
+        answer.failure(error.kind, str(error))
         return 2 if isinstance(error, UsageError) else 1
+    except OSError as error:
+        answer.failure(StorageError.kind, str(error))
+        return 1
     except MemoryError:
-        print("mr-elm: error: out of memory. Use fewer nodes or --threads.", file=sys.stderr)
+        answer.failure("memory", "out of memory. Use fewer nodes or --threads.")
         return 1
     except KeyboardInterrupt:
-        print("mr-elm: interrupted", file=sys.stderr)
+        answer.failure("interrupted", "interrupted")
         return 130
+    except Exception as error:
+        answer.failure("internal", repr(error))
+        raise
     finally:
-        log.removeHandler(handler)
+        log.removeHandler(answer)
 
 
 def _own_the_process() -> None:

@@ -1,10 +1,12 @@
 """The command line's grammar. Options have the names of the Python functions' keywords."""
 
 import argparse
+import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from mr_elm import __version__
+from mr_elm.errors import UsageError
 from mr_elm.runners.running import RUNNERS
 
 DATA = "a file, folder or glob, on disk, hdfs:// or s3://"
@@ -25,8 +27,15 @@ COMMANDS = {
 READ_DATA = ("train", "update", "predict", "evaluate", "verify")
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Wrong usage is reported as any other failure is, so that --json covers it."""
+        self.print_usage(sys.stderr)
+        raise UsageError(message)
+
+
 def parse(argv: Sequence[str]) -> tuple[str, dict[str, Any]]:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="mr-elm", description="Extreme learning machines by MapReduce, with exact updates."
     )
     parser.add_argument("--version", action="version", version=f"mr-elm {__version__}")
@@ -50,8 +59,7 @@ def _declare(command: str, parser: argparse.ArgumentParser) -> None:
     if command != "bundle":
         add("--model", required=True, metavar="URI", help="the model's folder")
     add("-q", "--quiet", action="store_true", help="print no notices but warnings")
-    if command != "predict":
-        add("--json", action="store_true", dest="as_json", help="print one JSON object")
+    add("--json", action="store_true", dest="as_json", help="print one JSON object")
     if command in ("train", "predict", "evaluate", "verify"):
         add("data", nargs="+", metavar="DATA", help=DATA)
     if command in ("predict", "evaluate", "verify", "info"):

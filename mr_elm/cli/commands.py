@@ -1,24 +1,23 @@
 """Call a command's Python function, and print its result."""
 
 import json
-import math
 from collections.abc import Callable
 from typing import Any
 
 import mr_elm
 from mr_elm.cli import text
-from mr_elm.errors import log
+from mr_elm.cli.answer import Answer
+from mr_elm.errors import UsageError, log
 
 Shown = tuple[dict[str, Any], Callable[[Any], str]]  # a result, and how to write it as text
 
 
-def run(command: str, as_json: bool = False, **options: Any) -> int:
+def run(command: str, answer: Answer, as_json: bool, **options: Any) -> int:
     """Gives the exit code."""
-    if command == "predict":
-        mr_elm.predict(**options)
-        return 0
+    if command == "predict" and as_json and options["output"] in (None, "-"):
+        raise UsageError("With --json, the predictions need a file. Name one with --output.")
     result, render = _call(command, **options)
-    print(json.dumps(_finite(result)) if as_json else render(result))
+    answer.result(result, render(result))
     return 1 if command == "verify" and not result["equal"] else 0
 
 
@@ -34,6 +33,8 @@ def _call(command: str, plan: str | None = None, **options: Any) -> Shown:
         return comparison(**options), text.comparison
     found = getattr(mr_elm, command)(**options)
     match command:
+        case "predict":
+            return {"rows": found, "output": options["output"]}, lambda _: ""
         case "history":
             return {"versions": found}, text.history
         case "tune":
@@ -46,12 +47,3 @@ def _call(command: str, plan: str | None = None, **options: Any) -> Shown:
             return found, text.info if command == "info" else text.pruned
     changes = found.manifest.changes if found.changed else {}
     return found.info() | {"changed": found.changed, "changes": changes}, text.change
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no NaN or infinity."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -34,12 +34,16 @@ class Job:
     new: bool = False  # the sums make a new model, and may not be added to one
     inferred: bool = False  # the columns' kinds come from a sample of these very files
     guessed: bool = False  # only the sample says that the target's numbers are classes
+    accept_drift: bool = False  # learn the new rows even if a column looks broken
 
     # For predict and evaluate.
     solution: Solution | None = None
     keep: list[str] = field(default_factory=list)
     proba: bool = False
     balanced: bool = False
+    threshold: float | None = None
+    interval: float | None = None  # the share of true values that `lower` and `upper` should hold
+    sampled: int = 0  # distinct rows that evaluate keeps, for the importance and the plots
     raw: bool = False
     parquet: str = ""  # the folder to which tasks write Parquet parts, in place of printing CSV
 
