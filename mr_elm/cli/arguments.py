@@ -116,6 +116,11 @@ def _predict(add: Any) -> None:
     add("--raw", action="store_true", help="do not guard text that a spreadsheet would run")
 
 
+def _evaluate(add: Any) -> None:
+    add("--report", metavar="FILE.html", help="also write a page, with the importance")
+    add("--importance", action="store_true", help="rank the columns by shuffling each")
+
+
 def _tune(add: Any) -> None:
     add("--hidden", type=int, metavar="N", help="use exactly this many of the nodes")
     add("--ridge", type=_ridge, metavar="auto|X", help="use this ridge; auto follows each update")
@@ -133,7 +138,7 @@ _OWN = {
     "update": _update,
     "predict": _predict,
     "tune": _tune,
-    "evaluate": lambda add: add("--report", metavar="FILE.html", help="also write a page"),
+    "evaluate": _evaluate,
     "rollback": lambda add: add("version", type=int, metavar="VERSION"),
     "prune": lambda add: add("--keep", type=int, default=1, metavar="N", help="(default: 1)"),
     "merge": lambda add: add("output", metavar="OUTPUT", help="the job's output folder"),

@@ -50,11 +50,14 @@ def history(result: dict[str, Any]) -> str:
 
 
 def measures(result: dict[str, Any]) -> str:
-    parts = [table(grids.headline(result), header=False)]
+    parts = ["\n".join([grids.verdict(result), *grids.notes(result)])]
+    parts.append(table(grids.headline(result)))
     if len(result.get("per_target", ())) != 1:
         parts.append(table(grids.breakdown(result)))
     if "confusion" in result:
         parts.append(table(grids.confusion(result)))
+    if "importance" in result:
+        parts.append(table(grids.importance(result)))
     return "\n\n".join(parts)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from mr_elm import fs
+from mr_elm.commands.maintain import history
 from mr_elm.commands.options import JobOptions, Names, lists_options, names, paths, take
 from mr_elm.errors import DataError, StorageError, UsageError, log
 from mr_elm.fs.uris import basename, split
@@ -14,11 +15,10 @@ from mr_elm.jobs import prepare
 from mr_elm.jobs.mr_evaluate import Evaluate
 from mr_elm.jobs.mr_predict import Predict, writer_for
 from mr_elm.model import URI, Model, load
-from mr_elm.report import measures
+from mr_elm.report import measures, shuffling
 from mr_elm.runners.cluster import staging
 from mr_elm.runners.run import in_order, run, stays_here
 from mr_elm.runners.running import Running
-from mr_elm.store import versions
 from mr_elm.tables.detect.files import Data
 from mr_elm.tables.match import listing
 from mr_elm.tables.output import is_parquet
@@ -119,31 +119,39 @@ def evaluate(
     model: URI,
     *,
     report: URI | None = None,
+    importance: bool = False,
     balanced: bool = False,
     version: int | None = None,
     **options: Unpack[JobOptions],
 ) -> dict[str, Any]:
-    """The model's measures on labelled rows. `report` names an HTML page to write."""
+    """The model's measures on labelled rows, beside those of a constant under "baseline".
+
+    `importance` adds how much each column matters. `report` names an HTML page to write.
+    """
     reading, running = take(Reading, options), take(Running, options)
     stored = _open(model, version, balanced)
     job = replace(prepare.applying_job("evaluate", stored, paths(data), reading), balanced=balanced)
     if report is not None:
         from mr_elm.report.page import page
 
-        report = _destination(report, job, stored)
+        report, importance = _destination(report, job, stored), True
+    if importance:
+        job = replace(job, sampled=shuffling.sample_size(stored.spec.schema))
     results = run(Evaluate, job, running)
     results.findings.review(job)
     scores = results.scores
-    if not (rows := results.findings.counts["evaluate"]):
+    if not results.findings.counts["evaluate"]:
         raise DataError("There are no rows to evaluate.")
-    result = measures.of(scores, rows, stored.spec, stored.solution)
+    result = measures.of(scores, stored.spec, stored.solution)
+    if scores.sample:
+        result["importance"] = shuffling.importance(scores.sample, stored.spec, stored.solution)
     if unknown := result.get("unknown_labels"):
         log.warning(
             f"The model has never seen the labels {listing(unknown)}, so their "
             f"{sum(unknown.values()):,} rows count as errors. It knows {listing(stored.classes)}."
         )
     if report is not None:
-        html = page(stored.info(), result, scores.points, versions.history(stored.folder))
+        html = page(stored, result, scores, history(stored.folder.uri))
         with fs.writer(report) as stream:
             stream.write(html.encode())
     return result

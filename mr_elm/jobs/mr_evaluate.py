@@ -8,6 +8,7 @@ from mr_elm.tables.table import Table
 from mr_elm.tasks.mapper import Mapper
 from mr_elm.tasks.protocol import Record, Value, add_up
 from mr_elm.tasks.results import Results
+from mr_elm.tasks.row_sample import RowSample
 from mr_elm.tasks.scores import Scores
 
 
@@ -21,6 +22,8 @@ class Evaluate(Mapper):
         assert self.job.solution
         for found in predictions(self.spec, self.job.solution, block.rows, self.job.balanced):
             self.scores += Scores.of(found)
+        if self.job.sampled:
+            self.scores += Scores(sample=RowSample.of(block.rows, self.job.sampled))
 
     def mapper_final(self) -> Iterator[Record]:
         yield "scores", self.scores.dump()

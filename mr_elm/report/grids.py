@@ -4,8 +4,22 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from mr_elm.errors import plural
+
 Grid = list[list[str]]
 MOST_CLASSES = 20  # a larger confusion matrix is shown as its commonest errors
+NAMES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "label_accuracy": "label accuracy",
+    "log_loss": "log loss",
+    "roc_auc": "ROC-AUC",
+    "pr_auc": "PR-AUC",
+    "calibration_error": "calibration error",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
 
 
 def cell(value: Any) -> str:
@@ -59,10 +73,44 @@ def history(versions: list[dict[str, Any]]) -> Grid:
     return grid([[*keys, "training RMSE"], *lines])
 
 
+def loss_key(result: dict[str, Any]) -> str:
+    """The one measure by which models and versions are compared. Lower is better."""
+    return "rmse" if "rmse" in result else "log_loss"
+
+
+def verdict(result: dict[str, Any]) -> str:
+    key = loss_key(result)
+    ours, theirs = result[key], result["baseline"][key]
+    start = f"On {plural(result['rows'], 'row')}, the model"
+    if not ours < 0.995 * theirs:
+        return (
+            f"{start} does not beat the baseline: its {NAMES[key]} is {cell(ours)}, against "
+            f"{cell(theirs)}."
+        )
+    text = f"{start} beats the baseline: its {NAMES[key]} is {1 - ours / theirs:.0%} lower."
+    if "accuracy" in result and result["accuracy"] <= result["baseline"]["accuracy"]:
+        text += " But its accuracy is no higher."
+    return text
+
+
+def notes(result: dict[str, Any]) -> list[str]:
+    """What a reader of `headline` must know."""
+    constant = "the mean" if result["task"] == "regress" else "the classes' shares"
+    lines = [f"The baseline ignores the columns, and gives every row {constant} in training."]
+    if positive := result.get("positive"):
+        lines.append(f"ROC-AUC, PR-AUC and calibration are for the rarer class, {cell(positive)}.")
+    elif "roc_auc" in result:
+        lines.append("ROC-AUC, PR-AUC and calibration are means over the classes.")
+    return lines
+
+
 def headline(result: dict[str, Any]) -> Grid:
-    names = {"rmse": "RMSE", "mae": "MAE", "r2": "R²"}
-    scalars = ((k, v) for k, v in result.items() if isinstance(v, int | float))
-    return grid([(names.get(key, key.replace("_", " ")), value) for key, value in scalars])
+    lines = ([NAMES[key], result[key], value] for key, value in result["baseline"].items())
+    return grid([["measure", "model", "baseline"], *lines])
+
+
+def importance(result: dict[str, Any]) -> Grid:
+    return grid([["column", f"rise in {NAMES[loss_key(result)]}"], *result["importance"].items()])
 
 
 def breakdown(result: dict[str, Any]) -> Grid:
@@ -70,7 +118,8 @@ def breakdown(result: dict[str, Any]) -> Grid:
     if "per_target" in result:
         head, parts = ["target", "RMSE", "MAE", "R²"], result["per_target"]
     else:
-        head, parts = ["class", "rows", "precision", "recall"], result["per_class"]
+        head = ["class", "rows", "precision", "recall", "ROC-AUC", "PR-AUC"]
+        parts = result["per_class"]
     return grid([head, *([name, *part.values()] for name, part in parts.items())])
 
 

@@ -1,5 +1,10 @@
-"""A job's additive scores → the usual measures, as plain data."""
+"""A job's additive scores → the usual measures, as plain data.
 
+The baseline is the model that knows no column: it gives every row the mean target, or the classes'
+shares, of the rows that the model holds.
+"""
+
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,88 +12,138 @@ import numpy as np
 from mr_elm.elm.moments import class_order
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
-from mr_elm.tasks.scores import Scores
+from mr_elm.report import curves
+from mr_elm.tasks.ranks import Ranking
+from mr_elm.tasks.scores import Scores, surprise
+
+Measures = dict[str, Any]
 
 
-def of(scores: Scores, rows: int, spec: Spec, solution: Solution) -> dict[str, Any]:
-    task = spec.schema.task
-    measure = {"classify": _classes, "multilabel": _labels, "regress": _regression}[task]
-    return {"task": task, "rows": rows, **measure(scores, rows, spec, solution)}
-
-
-def _regression(scores: Scores, rows: int, spec: Spec, solution: Solution) -> dict[str, Any]:
-    """With several targets, the overall RMSE and MAE are over all cells, and R² is their mean."""
+def of(scores: Scores, spec: Spec, solution: Solution) -> Measures:
+    task, rows = spec.schema.task, float(scores.sums["rows"])
     means = {name: total / rows for name, total in scores.sums.items()}
-    with np.errstate(all="ignore"):
-        rmse, mae = np.sqrt(means["squared"]) * solution.scales, means["absolute"] * solution.scales
-        variance = means["tt"] - means["t"] ** 2
-        r2 = np.where(variance > 1e-14 * means["tt"], 1 - means["squared"] / variance, np.nan)
-    return {
-        "rmse": float(np.hypot.reduce(rmse / np.sqrt(len(rmse)))),
-        "mae": float(mae.mean()),
-        "r2": float(r2.mean()),
-        "per_target": {
-            name: {"rmse": float(rmse[j]), "mae": float(mae[j]), "r2": float(r2[j])}
-            for j, name in enumerate(spec.schema.targets)
-        },
+    if task == "regress":
+        measures = _regression(means, spec, solution)
+    elif task == "classify":
+        measures = _classes(scores, means, spec, solution)
+    else:
+        measures = _labels(scores, means, spec, solution)
+    return {"task": task, "rows": round(rows), **measures}
+
+
+def judged(scores: Scores, solution: Solution) -> dict[int, Ranking]:
+    """The rankings that the overall measures are the mean of: of two classes, only the rarer."""
+    rankings = scores.ranks.rankings()
+    if len(solution.classes) != 2:
+        return rankings
+    rarer = int(solution.offsets[1] <= solution.offsets[0])
+    return {rarer: rankings[rarer]}
+
+
+def _regression(means: Measures, spec: Spec, solution: Solution) -> Measures:
+    """With several targets, the overall RMSE and MAE are over all cells, and R² is their mean."""
+
+    def of_errors(squared: np.ndarray, absolute: np.ndarray) -> tuple[Measures, np.ndarray]:
+        with np.errstate(all="ignore"):
+            rmse, mae = np.sqrt(squared) * solution.scales, absolute * solution.scales
+            variance = means["tt"] - means["t"] ** 2
+            r2 = np.where(variance > 1e-14 * means["tt"], 1 - squared / variance, np.nan)
+        overall = np.hypot.reduce(rmse / np.sqrt(len(rmse))), mae.mean(), r2.mean()
+        return named(overall), np.c_[rmse, mae, r2]
+
+    def named(values: Iterable[float]) -> Measures:
+        return dict(zip(("rmse", "mae", "r2"), map(float, values), strict=True))
+
+    overall, by_target = of_errors(means["squared"], means["absolute"])
+    return overall | {
+        "baseline": of_errors(means["tt"], means["|t|"])[0],
+        "per_target": dict(zip(spec.schema.targets, map(named, by_target), strict=True)),
     }
 
 
-def _classes(scores: Scores, rows: int, spec: Spec, solution: Solution) -> dict[str, Any]:
+def _classes(scores: Scores, means: Measures, spec: Spec, solution: Solution) -> Measures:
     unknown = sorted(
         {true for true, _ in scores.pairs}.difference(solution.classes), key=class_order
     )
     places = {label: place for place, label in enumerate(solution.classes + unknown)}
     matrix = np.zeros((len(places), len(places)), np.int64)
-    for (true, guess), count in scores.pairs.items():
-        matrix[places[true], places[guess]] = count
+    for (true_label, guess), count in scores.pairs.items():
+        matrix[places[true_label], places[guess]] = count
     labels = [spec.schema.spellings.get(label, label) for label in places]
     hits, true = matrix.diagonal(), matrix.sum(axis=1)
+    shares = np.r_[solution.offsets, np.zeros(len(unknown))]
+    rankings = judged(scores, solution)
+
+    def of_hits(hits: np.ndarray) -> Measures:
+        recalls = hits[true > 0] / true[true > 0]
+        return {"accuracy": float(hits.sum() / true.sum()), "balanced_accuracy": _mean(recalls)}
+
+    baseline = of_hits(true * (np.arange(len(true)) == shares.argmax()))
+    baseline |= _chances(surprise(shares) @ true / true.sum(), _constant(rankings, solution))
     return {
-        "accuracy": float(hits.sum() / rows),
-        "balanced_accuracy": float((hits[true > 0] / true[true > 0]).mean()),
-        **_probabilities(scores),
-        "per_class": _per_class(labels, hits, matrix.sum(axis=0), true),
+        **of_hits(hits),
+        **_chances(means["loss"], list(rankings.values())),
+        "positive": labels[min(rankings)] if len(solution.classes) == 2 else None,
+        "baseline": baseline,
+        "calibration": curves.calibration(list(rankings.values())),
+        "per_class": _per_class(scores, labels, hits, matrix.sum(axis=0), true),
         "labels": labels,
         "confusion": matrix.tolist(),  # a row for each true label
         "unknown_labels": {label: int(true[places[label]]) for label in unknown},
     }
 
 
-def _labels(scores: Scores, rows: int, spec: Spec, solution: Solution) -> dict[str, Any]:
+def _labels(scores: Scores, means: Measures, spec: Spec, solution: Solution) -> Measures:
     """`accuracy` counts rows with every label right; `label_accuracy` counts labels."""
-    sums = scores.sums
+    rankings, shares, true = judged(scores, solution), solution.offsets, means["true"]
+    constant_loss = surprise(shares) * true + surprise(1 - shares) * (1 - true)
+    counts = (scores.sums[name] for name in ("hits", "guessed", "true"))
     return {
-        "accuracy": float(sums["all right"] / rows),
-        "label_accuracy": float(sums["bins"][2].sum() / sums["bins"][0].sum()),
-        **_probabilities(scores),
-        "per_class": _per_class(
-            list(spec.schema.targets), sums["hits"], sums["guessed"], sums["true"]
-        ),
+        "accuracy": float(means["all right"]),
+        "label_accuracy": _mean(1 - true - means["guessed"] + 2 * means["hits"]),
+        **_chances(means["loss"], list(rankings.values())),
+        "baseline": {
+            "accuracy": float(means["all usual"]),
+            "label_accuracy": _mean(np.where(shares > 0.5, true, 1 - true)),
+            **_chances(constant_loss.mean(), _constant(rankings, solution)),
+        },
+        "calibration": curves.calibration(list(rankings.values())),
+        "per_class": _per_class(scores, list(spec.schema.targets), *counts),
     }
 
 
-def _probabilities(scores: Scores) -> dict[str, Any]:
-    counts, confidence, right = scores.sums["bins"]
+def _constant(rankings: dict[int, Ranking], solution: Solution) -> list[Ranking]:
+    """The baseline's rankings: all the rows are in one bin."""
+    return [
+        Ranking(*np.c_[[solution.offsets[place], ranking.hits.sum(), ranking.misses.sum()]])
+        for place, ranking in rankings.items()
+    ]
+
+
+def _chances(log_loss: float, rankings: list[Ranking]) -> Measures:
+    areas = [curves.areas(ranking) for ranking in rankings if curves.is_mixed(ranking)]
     return {
-        "log_loss": float(scores.sums["loss"] / counts.sum()),
-        "calibration_error": float(np.abs(confidence - right).sum() / counts.sum()),
-        "calibration": [
-            {"rows": int(count), "confidence": float(c / count), "accuracy": float(r / count)}
-            for count, c, r in zip(counts, confidence, right, strict=True)
-            if count
-        ],
+        "log_loss": float(log_loss),
+        **{name: _mean(area[name] for area in areas) for name in ("roc_auc", "pr_auc")},
+        "calibration_error": _mean(map(curves.calibration_error, rankings)),
     }
+
+
+def _mean(values: Iterable[Any]) -> float | None:
+    found = list(values)
+    return float(np.mean(found)) if found else None
 
 
 def _per_class(
-    labels: list[str], hits: np.ndarray, guessed: np.ndarray, true: np.ndarray
-) -> dict[str, dict[str, float | None]]:
+    scores: Scores, labels: list[str], hits: np.ndarray, guessed: np.ndarray, true: np.ndarray
+) -> dict[str, Measures]:
+    rankings = scores.ranks.rankings()
     return {
         label: {
             "rows": int(true[i]),
             "precision": float(hits[i] / guessed[i]) if guessed[i] else None,
             "recall": float(hits[i] / true[i]) if true[i] else None,
+            **curves.areas(rankings.get(i)),
         }
         for i, label in enumerate(labels)
     }

@@ -11,89 +11,106 @@ from mr_elm import limits
 from mr_elm.elm.predictions import Predictions
 from mr_elm.elm.rows import Labels
 from mr_elm.elm.targets import check_class_count
+from mr_elm.tasks.ranks import Ranks, ranked_places
+from mr_elm.tasks.row_sample import RowSample
 
-BINS = 10
-POINTS = 1000  # kept for the residual plot
 LEAST_CHANCE = 1e-15  # the log loss of a label that the model rules out is finite
 
 
 @dataclass
 class Scores:
     pairs: Counter[tuple[str, str]] = field(default_factory=Counter)  # (true, predicted) → rows
-    sums: dict[str, np.ndarray] = field(default_factory=dict)
-    points: list[list[float]] = field(default_factory=list)  # [random key, predicted, true]
+    sums: dict[str, np.ndarray] = field(default_factory=dict)  # of each of `terms`, over the rows
+    ranks: Ranks = field(default_factory=Ranks)
+    sample: RowSample | None = None
 
     def __iadd__(self, other: "Scores") -> Self:
         self.pairs.update(other.pairs)
         for name, values in other.sums.items():
             self.sums[name] = self.sums.get(name, 0) + values
-        self.points = sorted(self.points + other.points)[:POINTS]
+        self.ranks += other.ranks
+        if other.sample:
+            self.sample = self.sample + other.sample if self.sample else other.sample
         if len(self.pairs) > limits.CLASSES:
             check_class_count(len({true for true, _ in self.pairs}))
         return self
 
-    @staticmethod
-    def of(found: Predictions) -> "Scores":
-        truth = found.rows.targets
+    @classmethod
+    def of(cls, found: Predictions) -> Self:
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums = {name: term.sum(axis=0) for name, term in terms(found).items()}
+        scores, truth = cls(sums=sums), found.rows.targets
         assert truth is not None
-        if isinstance(truth, Labels):
-            return _classes(found, truth)
-        if found.spec.schema.task == "regress":
-            return _regression(found, truth.T)
-        return _labels(found.decisions, found.probabilities, truth.T)
+        if found.spec.schema.task != "regress":
+            places = ranked_places(found.solution.offsets)
+            if isinstance(truth, Labels):
+                scores.pairs = _pairs(found, truth)
+                hits = _true_places(found, truth)[:, None] == places
+            else:
+                hits = truth.T[:, places]
+            scores.ranks = Ranks.of(places, found.probabilities[:, places], hits)
+        return scores
 
     def dump(self) -> str:
         sums = {name: values.tolist() for name, values in self.sums.items()}
-        return json.dumps([list(self.pairs.items()), sums, self.points])
+        sample = self.sample and self.sample.dump()
+        return json.dumps([list(self.pairs.items()), sums, self.ranks.dump(), sample])
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        pairs, sums, points = json.loads(text)
-        counts = Counter({(true, guess): count for (true, guess), count in pairs})
-        return cls(counts, {name: np.array(values) for name, values in sums.items()}, points)
+        pairs, sums, ranks, sample = json.loads(text)
+        return cls(
+            Counter({(true, guess): count for (true, guess), count in pairs}),
+            {name: np.array(values) for name, values in sums.items()},
+            Ranks.parse(*ranks),
+            sample and RowSample.parse(sample),
+        )
 
 
-def _regression(found: Predictions, truth: np.ndarray) -> Scores:
-    """Sums are in units of the training targets' spread, about their mean."""
-    outputs, solution = found.outputs, found.solution
-    with np.errstate(over="ignore", invalid="ignore"):
-        errors = (outputs - truth) / solution.scales
-        centred = (truth - solution.offsets) / solution.scales
-        terms = {"squared": errors**2, "absolute": abs(errors), "t": centred, "tt": centred**2}
-        sums = {name: term.sum(axis=0) for name, term in terms.items()}
-    # The rows with the lowest random keys are a fair sample, however the scores are added.
-    keys = np.random.default_rng(truth[:8].copy().view(np.uint32).ravel()).random(len(truth))
-    points = np.c_[keys, outputs[:, 0], truth[:, 0]][keys.argsort()[:POINTS]]
-    return Scores(sums=sums, points=points.tolist())
+def terms(found: Predictions) -> dict[str, np.ndarray]:
+    """What each row adds to each sum. The first axis is the row."""
+    truth, rows = found.rows.targets, np.ones(len(found.rows))
+    assert truth is not None
+    if isinstance(truth, Labels):
+        places = _true_places(found, truth)
+        chances = found.probabilities[np.arange(len(places)), places]
+        return {"rows": rows, "loss": surprise(np.where(places < 0, 0, chances))}
+    of_targets = _regression if found.spec.schema.task == "regress" else _labels
+    return {"rows": rows, **of_targets(found, truth.T)}
 
 
-def _classes(found: Predictions, truth: Labels) -> Scores:
-    classes, decisions, chances = found.solution.classes, found.decisions, found.probabilities
-    codes, counts = np.unique(truth.codes * len(classes) + decisions, return_counts=True)
-    pairs = {
-        (truth.names[code // len(classes)], classes[code % len(classes)]): count
-        for code, count in zip(codes.tolist(), counts.tolist(), strict=True)
-    }
-    known, rows = {label: place for place, label in enumerate(classes)}, np.arange(len(decisions))
-    places = np.array([known.get(name, -1) for name in truth.names])[truth.codes]
-    of_truth = np.where(places < 0, 0, chances[rows, places])
-    sums = _chance_sums(of_truth, chances[rows, decisions], places == decisions)
-    return Scores(Counter(pairs), sums)
+def surprise(chances: np.ndarray) -> np.ndarray:
+    """The log loss of outcomes that were given these probabilities."""
+    return -np.log(np.maximum(chances, LEAST_CHANCE))
 
 
-def _labels(decisions: np.ndarray, chances: np.ndarray, truth: np.ndarray) -> Scores:
-    right = decisions == truth
-    of_truth, confidence = np.where(truth, chances, 1 - chances), np.maximum(chances, 1 - chances)
-    sums = _chance_sums(of_truth.ravel(), confidence.ravel(), right.ravel())
-    sums |= {"hits": (decisions * truth).sum(axis=0), "all right": right.all(axis=1).sum()}
-    return Scores(sums=sums | {"guessed": decisions.sum(axis=0), "true": truth.sum(axis=0)})
+def _regression(found: Predictions, truth: np.ndarray) -> dict[str, np.ndarray]:
+    """In units of the training targets' spread. t is the truth, about their mean."""
+    errors = (found.outputs - truth) / found.solution.scales
+    t = (truth - found.solution.offsets) / found.solution.scales
+    return {"squared": errors**2, "absolute": abs(errors), "t": t, "tt": t**2, "|t|": abs(t)}
 
 
-def _chance_sums(
-    of_truth: np.ndarray, confidence: np.ndarray, right: np.ndarray
-) -> dict[str, np.ndarray]:
-    bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
+def _labels(found: Predictions, truth: np.ndarray) -> dict[str, np.ndarray]:
+    decisions, chances = found.decisions, found.probabilities
     return {
-        "loss": -np.log(np.maximum(of_truth, LEAST_CHANCE)).sum(),
-        "bins": np.array([np.bincount(bins, w, BINS) for w in (None, confidence, right)]),
+        "loss": surprise(np.where(truth, chances, 1 - chances)).mean(axis=1),
+        "all right": (decisions == truth).all(axis=1),
+        "all usual": ((found.solution.offsets > 0.5) == truth).all(axis=1),
+        "hits": decisions * truth,
+        "guessed": decisions,
+        "true": truth,
     }
+
+
+def _true_places(found: Predictions, truth: Labels) -> np.ndarray:
+    """Each row's place among the model's classes, or −1 if the model does not know its class."""
+    known = {label: place for place, label in enumerate(found.solution.classes)}
+    return np.array([known.get(name, -1) for name in truth.names])[truth.codes]
+
+
+def _pairs(found: Predictions, truth: Labels) -> Counter[tuple[str, str]]:
+    classes = found.solution.classes
+    codes, counts = np.unique(truth.codes * len(classes) + found.decisions, return_counts=True)
+    pairs = ((truth.names[code // len(classes)], classes[code % len(classes)]) for code in codes)
+    return Counter(dict(zip(pairs, counts.tolist(), strict=True)))

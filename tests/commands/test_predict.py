@@ -92,7 +92,7 @@ def test_users_text_stays_text(tmp_path):
     parser.handle_data = words.append
     parser.feed((tmp_path / "r.html").read_text())
     assert "script" not in dict(tags)
-    assert [a["src"][:10] for _, a in tags if "src" in a] == ["data:image"]
+    assert {a["src"][:10] for _, a in tags if "src" in a} == {"data:image"}
     assert all(
         word in "".join(words)
         for word in ("<script>alert(1)", "<img src=x>", "History", "Calibration")

@@ -1,0 +1,160 @@
+"""evaluate's measures, against scikit-learn's and against known probabilities."""
+
+from functools import reduce
+from operator import iadd
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn import metrics
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+import mr_elm
+from mr_elm.report import curves
+from mr_elm.tasks import ranks
+from mr_elm.tasks.ranks import Ranks
+from tests.support import command, command_json
+
+TARGETS = {
+    "rare": lambda score, other: {"y": np.where(score > 2.8, "fraud", "ok")},
+    "classes": lambda score, other: {"y": np.digitize(score, [-1, 0, 1.5]).astype(str)},
+    "labels": lambda score, other: {"y": (score > 1) * 1, "z": (other > -0.5) * 1},
+    "numbers": lambda score, other: {"y": 100 + 10 * score, "z": other},
+}
+
+
+def frame(kind, count, seed):
+    """`strong` matters most, then `colour`, and `noise` not at all. The rows are sorted."""
+    rng = np.random.default_rng(seed)
+    strong, noise, error, other = rng.normal(size=(4, count)).round(2)
+    colour = rng.choice(["red", "blue"], count)
+    score = strong + (colour == "red") + error / 2
+    columns = {"noise": noise, "strong": strong, "colour": colour}
+    return pl.DataFrame(columns | TARGETS[kind](score, other + strong)).sort("strong")
+
+
+def trained(kind, tmp_path, rows=4000):
+    train, test = frame(kind, 3000, 0), frame(kind, rows, 1)
+    train.write_csv(tmp_path / "train.csv")
+    test.write_csv(tmp_path / "test.csv")
+    model = mr_elm.train(
+        tmp_path / "train.csv", tmp_path / "m", target=train.columns[3:], hidden=40
+    )
+    return model, train, test
+
+
+def evaluated(tmp_path, **options):
+    return mr_elm.evaluate(tmp_path / "test.csv", tmp_path / "m", **options)
+
+
+@pytest.mark.parametrize("runner", ["embedded", "inline"])
+@pytest.mark.parametrize("kind", ["rare", "classes"])
+def test_class_measures_and_baseline_equal_scikit_learns(kind, runner, tmp_path):
+    model, train, test = trained(kind, tmp_path)
+    result, truth = evaluated(tmp_path, runner=runner, threads=3), test["y"].to_numpy()
+    hits = truth[:, None] == np.array(model.classes)
+    judged = slice(0, 1) if kind == "rare" else slice(None)
+    assert result["positive"] == ("fraud" if kind == "rare" else None)
+    constant = DummyClassifier().fit(train, train["y"].to_numpy())
+    for found, rival in ((result, model), (result["baseline"], constant)):
+        guesses, chances = rival.predict(test), rival.predict_proba(test)
+        expected = {
+            "accuracy": metrics.accuracy_score(truth, guesses),
+            "balanced_accuracy": metrics.balanced_accuracy_score(truth, guesses),
+            "log_loss": metrics.log_loss(truth, chances),
+            "roc_auc": metrics.roc_auc_score(hits[:, judged], chances[:, judged]),
+            "pr_auc": metrics.average_precision_score(hits[:, judged], chances[:, judged]),
+        }
+        assert {key: found[key] for key in expected} == pytest.approx(expected)
+
+
+def test_label_measures_and_baseline_equal_scikit_learns(tmp_path):
+    model, train, test = trained("labels", tmp_path)
+    result, truth = evaluated(tmp_path), test["y", "z"].to_numpy()
+    shares = np.broadcast_to(train["y", "z"].to_numpy().mean(axis=0), truth.shape)
+    for found, chances in ((result, model.predict_proba(test)), (result["baseline"], shares)):
+        expected = {
+            "accuracy": metrics.accuracy_score(truth, chances > 0.5),
+            "label_accuracy": 1 - metrics.hamming_loss(truth, chances > 0.5),
+            "log_loss": metrics.log_loss(truth.ravel(), chances.ravel()),
+            "roc_auc": metrics.roc_auc_score(truth, chances),
+            "pr_auc": metrics.average_precision_score(truth, chances),
+        }
+        assert {key: found[key] for key in expected} == pytest.approx(expected)
+
+
+def test_a_regressions_baseline_equals_scikit_learns(tmp_path):
+    _, train, test = trained("numbers", tmp_path)
+    truth, guesses = test["y", "z"], DummyRegressor().fit(train, train["y", "z"]).predict(test)
+    assert evaluated(tmp_path)["baseline"] == pytest.approx(
+        {
+            "rmse": metrics.mean_squared_error(truth, guesses) ** 0.5,
+            "mae": metrics.mean_absolute_error(truth, guesses),
+            "r2": metrics.r2_score(truth, guesses),
+        }
+    )
+
+
+def test_rows_of_one_class_have_no_curves(tmp_path):
+    trained("rare", tmp_path)[2].filter(y="ok").write_csv(tmp_path / "test.csv")
+    arguments = ("evaluate", "test.csv", "--model", "m", "--report", "r.html")
+    result = command_json(*arguments, cwd=tmp_path)
+    assert (result["roc_auc"], result["pr_auc"], result["baseline"]["accuracy"]) == (None, None, 1)
+
+
+def ranked(chances, truth, parts=1):
+    pairs = zip(*(np.array_split(a[:, None], parts) for a in (chances, truth)), strict=True)
+    return reduce(iadd, (Ranks.of(np.arange(1), *pair) for pair in pairs), Ranks())
+
+
+def rare_rows(count):
+    rng = np.random.default_rng(0)
+    chances = 1 / (1 + np.exp(5.6 - 1.5 * rng.normal(size=count)))
+    return chances, rng.random(count) < chances
+
+
+def test_many_rows_take_flat_memory_in_any_order():
+    chances, truth = rare_rows(400_000)
+    whole, backwards = ranked(chances, truth), ranked(chances[::-1], truth[::-1], parts=7)
+    assert whole.dump() == backwards.dump()
+    assert len(whole.bins.keys) <= ranks.MOST_BINS + ranks.MORE_FOR_A_CLASS
+    expected = (
+        metrics.roc_auc_score(truth, chances),
+        metrics.average_precision_score(truth, chances),
+    )
+    assert tuple(curves.areas(whole.rankings()[0]).values()) == pytest.approx(expected, abs=2e-5)
+
+
+def test_calibration_shows_a_fault_when_one_row_in_a_hundred_is_positive():
+    chances, truth = rare_rows(50_000)
+    assert 0.009 < truth.mean() < 0.012
+
+    def error(chances):
+        return curves.calibration_error(ranked(chances, truth).rankings()[0])
+
+    assert error(chances) < 0.03
+    ruled_out = np.where(chances < 0.01, 1e-300, chances)
+    assert min(map(error, (chances / 2, np.minimum(chances * 2, 1), ruled_out))) > 0.15
+
+
+@pytest.mark.parametrize("kind", ["classes", "labels", "numbers"])
+def test_importance_is_the_rise_in_loss_on_every_runner(kind, tmp_path):
+    trained(kind, tmp_path, rows=6000)
+    result = evaluated(tmp_path, importance=True, threads=3)
+    found, loss = result["importance"], "rmse" if kind == "numbers" else "log_loss"
+    assert list(found) == ["strong", "colour", "noise"]
+    assert abs(found["noise"]) < found["strong"] / 50
+    assert evaluated(tmp_path, importance=True, runner="inline")["importance"] == found
+    test = pl.read_csv(tmp_path / "test.csv")
+    test.with_columns(pl.col("strong").shuffle(1)).write_csv(tmp_path / "test.csv")
+    assert found["strong"] == pytest.approx(evaluated(tmp_path)[loss] - result[loss], rel=0.06)
+
+
+def test_the_text_leads_with_the_baseline(tmp_path):
+    _, _, test = trained("classes", tmp_path)
+    arguments = ("evaluate", "test.csv", "--model", "m", "--importance")
+    text = command(*arguments, cwd=tmp_path).stdout
+    assert text.startswith("On 4,000 rows, the model beats the baseline")
+    assert "rise in log loss" in text
+    test.with_columns(pl.col("y").shuffle(0)).write_csv(tmp_path / "test.csv")
+    assert "does not beat the baseline" in command(*arguments, cwd=tmp_path).stdout
