@@ -2,9 +2,11 @@
 
 import random
 
+import polars as pl
 import pytest
 
 import mr_elm
+from tests.elm.test_defaults import calibration_error
 from tests.support import read, shared, write
 
 
@@ -22,10 +24,11 @@ def split(name, tmp_path):
     ("name", "error"), [("satimage", 0.105), ("dna", 0.065), ("pendigits", 0.025), ("adult", 0.145)]
 )
 def test_default_classifiers_are_accurate_and_calibrated(name, error, tmp_path):
-    mr_elm.train(shared(f"clean/{name}.train.csv"), tmp_path / "model")
-    result = mr_elm.evaluate(shared(f"clean/{name}.test.csv"), tmp_path / "model")
-    assert 1 - result["accuracy"] <= error
-    assert result["calibration_error"] <= 0.04
+    model = mr_elm.train(shared(f"clean/{name}.train.csv"), tmp_path / "model")
+    test = pl.read_csv(shared(f"clean/{name}.test.csv"), infer_schema=False)
+    right = model.predict(test) == test[:, -1].to_numpy()
+    assert 1 - right.mean() <= error
+    assert calibration_error(model.predict_proba(test).max(axis=1), right) <= 0.04
 
 
 def test_california_housing(tmp_path):

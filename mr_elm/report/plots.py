@@ -58,7 +58,7 @@ def precision_recall(rankings: Sequence[Ranking], baseline: float) -> str:
     for ranking in rankings:
         recall, precision = curves.precision_recall(ranking)
         axes.step(np.r_[0, recall], np.r_[precision[0], precision], **_line(len(rankings)))
-    axes.set_ylim(0, 1.03)
+    axes.set_ylim(bottom=0)
     return _image(axes, "Precision against recall")
 
 
