@@ -90,3 +90,26 @@ def test_progress_shows_on_a_terminal_alone(tmp_path):
     subprocess.run([*line, tmp_path / "a"], stderr=attached, stdout=subprocess.DEVNULL, check=True)
     assert b"50 rows read" in os.read(terminal, 4096)
     assert b"rows read" not in subprocess.run([*line, tmp_path / "b"], capture_output=True).stderr
+    subprocess.run([*line, tmp_path / "c", "-q"], stderr=attached, stdout=attached, check=True)
+    assert os.read(terminal, 4096).startswith(b"version 1")
+
+
+@pytest.mark.parametrize("fault", ["full disk", "closed pipe"])
+def test_the_exit_code_tells_of_the_model_when_nothing_can_be_printed(fault, tmp_path):
+    data, gone = write(tmp_path / "d.csv", table(50)), write(tmp_path / "e.csv", table(50)[:1])
+    if fault == "full disk":
+        broken = os.open("/dev/full", os.O_WRONLY)
+    else:
+        closed, broken = os.pipe()
+        os.close(closed)
+
+    def code(*words):
+        line = [sys.executable, "-m", "mr_elm", *words, "--model", tmp_path / "m"]
+        return subprocess.run(line, stdout=broken, stderr=broken).returncode
+
+    assert code("train", data, "--hidden", "4") == 0
+    assert code("update", "--expire", gone) == 0
+    assert code("update", "--expire", data, "--json") == 1
+    assert code("verify", data) == 1
+    assert code("info") == (1 if fault == "full disk" else 0)
+    assert command_json("info", "--model", tmp_path / "m")["rows"] == 49

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
-from mr_elm.cli.answer import Answer
+from mr_elm.cli.answer import Answer, silence
 from mr_elm.cli.arguments import parse
 from mr_elm.errors import MrElmError, StorageError, UsageError, log
 
@@ -31,8 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         from mr_elm.cli import commands
 
         return commands.run(command, answer, **options)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # whoever reads the predictions has seen enough
+        silence(sys.stdout)
         return 0
     except MrElmError as error:
         answer.failure(error.kind, str(error))
@@ -51,6 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         raise
     finally:
         log.removeHandler(answer)
+        answer.close()
 
 
 def _own_the_process() -> None:

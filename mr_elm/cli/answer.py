@@ -3,8 +3,10 @@
 import json
 import logging
 import math
+import os
 import sys
-from typing import Any
+from contextlib import suppress
+from typing import Any, TextIO
 
 
 class Answer(logging.StreamHandler):
@@ -23,14 +25,30 @@ class Answer(logging.StreamHandler):
     def result(self, result: dict[str, Any], text: str = "") -> None:
         if self.as_json:
             text = json.dumps(_finite(result) | {"warnings": self.warnings})
-        if text:
-            print(text)
-        sys.stdout.flush()
+        try:
+            print(text, end="\n" if text else "", flush=True)
+        except OSError:
+            silence(sys.stdout)
+            raise
 
     def failure(self, kind: str, message: str) -> None:
-        print(f"mr-elm: error: {message}", file=sys.stderr)
-        if self.as_json:
+        """The exit code must tell of it even if nothing can be printed."""
+        with suppress(OSError):
+            print(f"mr-elm: error: {message}", file=sys.stderr)
+        with suppress(OSError):
             self.result({"error": {"kind": kind, "message": message}})
+
+    def close(self) -> None:
+        try:
+            self.flush()
+        except OSError:
+            silence(self.stream)
+        super().close()
+
+
+def silence(stream: TextIO) -> None:
+    """Python exits with 120 if it cannot flush a stream at the end, whatever the command did."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _finite(value: Any) -> Any:

@@ -10,6 +10,7 @@ from mr_elm.cli.answer import Answer
 from mr_elm.errors import UsageError, log
 
 Shown = tuple[dict[str, Any], Callable[[Any], str]]  # a result, and how to write it as text
+ONLY_PRINT = ("info", "history", "evaluate")  # the others do their work even if they cannot print
 
 
 def run(command: str, answer: Answer, as_json: bool, **options: Any) -> int:
@@ -17,7 +18,14 @@ def run(command: str, answer: Answer, as_json: bool, **options: Any) -> int:
     if command == "predict" and as_json and options["output"] in (None, "-"):
         raise UsageError("With --json, the predictions need a file. Name one with --output.")
     result, render = _call(command, **options)
-    answer.result(result, render(result))
+    try:
+        answer.result(result, render(result))
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        if command in ONLY_PRINT or options.get("plan"):
+            raise
+        log.warning(f"The command has finished, but its result could not be printed: {error}")
     return 1 if command == "verify" and not result["equal"] else 0
 
 

@@ -1,13 +1,12 @@
 """The two ends of a command that learns: options → a job, and its results → a new version."""
 
-from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
 from mr_elm.commands import refusal
 from mr_elm.commands.options import TrainOptions, UpdateOptions, names, paths, take
 from mr_elm.elm.network import Network, check_ridge
-from mr_elm.errors import DataError, MrElmError, UsageError, WrongDeltaError, log
+from mr_elm.errors import DataError, UsageError, WrongDeltaError, log
 from mr_elm.jobs import prepare
 from mr_elm.model import URI, Model, load_spec
 from mr_elm.runners.running import Running
@@ -68,6 +67,7 @@ def commit(model: URI, job: Job, results: Results, create: bool) -> Model:
     changes["skipped"] = results.findings.bad.count
     assert results.sums
     delta = Delta(results.sums, results.fingerprints, changes, job.id, job.token, job.new)
+    delta.whole_rows = None if job.spec.schema.left_out else 0
     return (_create if create else _apply)(Folder(model), job, delta)
 
 
@@ -84,8 +84,6 @@ def _create(folder: Folder, job: Job, delta: Delta) -> Model:
 
 
 def _apply(folder: Folder, job: Job, delta: Delta) -> Model:
-    with suppress(MrElmError):  # the files of a merged job may be gone
-        delta.identities = refusal.identities(job.spec.schema, job.sources)
     applied = apply(
         folder, job.spec, delta, lambda audit: refusal.explain(audit, job.spec, job.sources)
     )

@@ -6,7 +6,7 @@ from typing import Any
 from mr_elm.elm.network import Ridge, check_ridge
 from mr_elm.elm.solve import Point, choose, curve
 from mr_elm.errors import MrElmError, UsageError
-from mr_elm.model import URI, Model, load, load_spec
+from mr_elm.model import URI, Model, load_spec
 from mr_elm.store import versions
 from mr_elm.store.commit import commit
 from mr_elm.store.folder import Folder
@@ -24,13 +24,15 @@ def info(model: URI, version: int | None = None) -> dict[str, Any]:
 
 
 def history(model: URI) -> list[dict[str, Any]]:
-    """The versions that are kept, oldest first."""
-    return [manifest.summary() for manifest in versions.history(Folder(model))]
+    """The versions that are kept, after the pruned ones that removed rows or were rollbacks."""
+    found = versions.history(Folder(model), pruned=True)
+    return [m.summary() | {"pruned": m.version < found[-1].oldest} for m in found]
 
 
 def rollback(model: URI, version: int) -> Model:
     """Make a new version that equals an old one, ledger included."""
-    return replace(load(model, versions.rollback(Folder(model), version).version), changed=True)
+    old = load_spec(model, version)  # read first, so that nothing can fail after the commit
+    return replace(old, manifest=versions.rollback(old.folder, version), changed=True)
 
 
 def prune(model: URI, keep: int = 1) -> dict[str, int]:

@@ -1,25 +1,24 @@
-"""Read a delta again, to explain why it is refused or to tell it from a replay."""
+"""Read a delta again, to explain why it is refused."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from hashlib import sha256
 from itertools import islice
 
 import numpy as np
-import polars as pl
 
 from mr_elm.elm.hashing import fingerprints
 from mr_elm.elm.spec import Schema, Spec
 from mr_elm.errors import MrElmError, plural
+from mr_elm.report.grids import cell
 from mr_elm.store.ledger import Audit
 from mr_elm.tables.detect.columns import ID_NAME
-from mr_elm.tables.faults import EXAMPLES, describe
-from mr_elm.tables.read.reader import SIGNS, Reader, tables
+from mr_elm.tables.faults import EXAMPLES, describe, quote
+from mr_elm.tables.read.reader import SIGNS, Reader
 from mr_elm.tables.read.splits import pieces, splits
 from mr_elm.tables.source import Source
-from mr_elm.tables.words import read_label
+from mr_elm.tables.table import Table
 
-SMALL_BYTES = 2**16  # two larger deltas do not have the same features by chance
+SHOWN_CELLS = 8
 SEARCHED_PIECES = 1000  # the files are read again to find examples, up to some gigabytes
 
 
@@ -46,7 +45,8 @@ def explain(audit: Audit, spec: Spec, sources: list[Source]) -> str:
 
 
 def _examples(unknown: set[int], spec: Spec, sources: list[Source]) -> Iterator[str]:
-    reader, keys = Reader(spec.schema), np.array(list(unknown), np.uint64)
+    reader = Reader(spec.schema, _identifiers(spec.schema))
+    keys = np.array(list(unknown), np.uint64)
     removing = [source for source in sources if source.layout.operation != "insert"]
     apart = (piece for split in splits(removing) for piece in pieces([split], reader.columns))
     for piece in islice(apart, SEARCHED_PIECES):
@@ -55,23 +55,21 @@ def _examples(unknown: set[int], spec: Spec, sources: list[Source]) -> Iterator[
                 if SIGNS[block.kind] < 0:
                     found = fingerprints(spec.encoding.encode(block.rows).grid, block.rows)
                     for row in np.flatnonzero(block.chosen)[np.isin(found, keys)].tolist():
-                        cells = repr(table.frame.row(row)[:8])[1:-1][:100]
-                        yield f"  {describe(table.place(row))}: {cells}"
+                        yield f"  {describe(table.place(row))}: {_cells(table, row, reader.keep)}"
 
 
-def identities(schema: Schema, sources: list[Source]) -> str:
-    """A hash of the delta's identifier cells, or "" if it has none or is large."""
-    left_out = schema.left_out.items()
-    names = [name for name, why in left_out if why == "identifier" or ID_NAME.search(name)]
-    names = [name for name in names if all(name in source.layout.names for source in sources)]
-    if not names or not 0 < sum(source.size for source in sources) <= SMALL_BYTES:
-        return ""
-    columns = dict.fromkeys(names, False)
-    found = (
-        table
-        for piece in pieces(splits(sources), lambda _: columns)
-        for table in tables(piece, columns)
-    )
-    rows = (row for table in found for row in table.frame[names].cast(pl.String).iter_rows())
-    cells = sorted([read_label(cell or "") for cell in row] for row in rows)
-    return sha256(repr(cells).encode()).hexdigest()[:8]
+def _identifiers(schema: Schema) -> list[str]:
+    """The unused columns by which a user would know a row, the likeliest first."""
+    unused = schema.left_out
+    return sorted(unused, key=lambda n: not (unused[n] == "identifier" or ID_NAME.search(n)))[:2]
+
+
+def _cells(table: Table, row: int, first: Sequence[str]) -> str:
+    cells = table.frame.row(row, named=True)
+    names = sorted(cells, key=lambda name: name not in first)
+    shown = [f"{cell(name)}={_value(cells[name])}" for name in names[:SHOWN_CELLS]]
+    return ", ".join([*shown, "…"] if len(names) > SHOWN_CELLS else shown)
+
+
+def _value(value: object) -> str:
+    return quote(value) if isinstance(value, str) else "" if value is None else str(value)

@@ -1,5 +1,6 @@
 """Run a job's own mapper over byte ranges on this machine's cores, with no shuffle."""
 
+import logging
 import operator
 import sys
 import time
@@ -9,6 +10,7 @@ from typing import Any, Self
 
 from mr_elm.elm import threads
 from mr_elm.elm.tally import Tally
+from mr_elm.errors import log
 from mr_elm.tables.read.reader import Reader
 from mr_elm.tables.read.splits import CHUNK_BYTES, Piece, Split, batches, pieces, splits
 from mr_elm.tasks.job import Job
@@ -20,7 +22,7 @@ PAUSE = 0.2  # seconds before the first line of progress, and between lines
 
 
 class _Input:
-    """The job's input as streams of pieces. It shows progress if standard error is a terminal."""
+    """The job's input as streams of pieces. On a terminal it shows progress, as a notice."""
 
     def __init__(self, job: Job, thread_count: int | None) -> None:
         total = sum(source.size for source in job.sources)
@@ -34,7 +36,8 @@ class _Input:
         rounds = total // (self.threads * self._piece) + 1  # so that the threads end together
         self._size = total // (self.threads * rounds) + 1
         self._total, self._bytes, self._rows, self._shown = max(total, 1), 0, 0, False
-        self._due = time.monotonic() + PAUSE if sys.stderr and sys.stderr.isatty() else float("inf")
+        wanted = log.isEnabledFor(logging.INFO) and sys.stderr and sys.stderr.isatty()
+        self._due = time.monotonic() + PAUSE if wanted else float("inf")
 
     def __iter__(self) -> Iterator[Iterator[Piece]]:
         return map(self._pieces, batches(splits(self._job.sources, self._size), self._size))

@@ -12,10 +12,12 @@ from mr_elm.elm.sums import Sums
 from mr_elm.elm.tally import Tally
 from mr_elm.elm.targets import check_class_count
 from mr_elm.errors import MrElmError, WrongDeltaError
-from mr_elm.store import ledger, receipts
+from mr_elm.store import feed_commits, ledger, receipts, replays
+from mr_elm.store.feed_commits import Commits
 from mr_elm.store.folder import Draft, Folder, LostRaceError
 from mr_elm.store.manifest import Manifest
 from mr_elm.store.receipts import Receipt
+from mr_elm.store.replays import Signature
 
 
 @dataclass
@@ -28,7 +30,9 @@ class Delta:
     id: str | None = None
     token: str = ""  # names one run of a job
     whole: bool = False  # it is a whole table, to be made a model and never added to one
-    identities: str = ""  # a hash of a small delta's identifier columns
+    whole_rows: int | None = None  # with `shape`, as in `Signature`
+    shape: str = ""
+    commits: Commits = field(default_factory=Commits)
 
     @property
     def given(self) -> dict[str, Any]:
@@ -36,8 +40,31 @@ class Delta:
         return {"id": self.id, "changes": self.changes, "fingerprints": self.fingerprints}
 
     @property
-    def content(self) -> str:
-        return receipts.content_hash(self.sums.check, self.sums.rows)
+    def signature(self) -> Signature:
+        """Of all that the files hold, so that it is the same when a retry passes commits over."""
+        passed = [self.commits.signatures[number] for number in self.commits.passed]
+        check = self.sums.check + sum(signature.check for signature in passed)
+        rows = self.sums.rows + sum(signature.rows for signature in passed)
+        return Signature(check, rows, self.whole_rows, self.shape)
+
+    def receipt(self, version: int, audit: ledger.Audit | None) -> Receipt:
+        """`audit` is of the ledger before the delta, if there is one."""
+        audit, signature = audit or ledger.Audit(), self.signature
+        corrected = self.changes.get("correct", 0)
+        return Receipt(
+            version,
+            self.id,
+            self.token,
+            signature.content,
+            adding_held=audit.adding_held + audit.adding,
+            removing_held=audit.removing_held - audit.removing,
+            added=self.changes.get("insert", 0) + corrected,
+            removed=self.changes.get("expire", 0) + corrected,
+            whole=signature.whole_hash,
+            shape=self.shape,
+            counter=self.commits.counter,
+            commits=self.commits.hashes,
+        )
 
 
 class Applied(NamedTuple):
@@ -52,18 +79,19 @@ def commit(
     action: str,
     *,
     model: tuple[Spec, Sums] | None = None,
-    files: Mapping[str, Buffers] | None = None,
+    files: Mapping[str, Buffers | None] | None = None,
     fingerprints: Tally | None = None,
     **fields: Any,
 ) -> Manifest:
     """Commit the version after `base`, or raise `LostRaceError`. What is not given stays as it is.
 
     `model` is solved, and its sums are stored. `files` are other data files by kind, such as a new
-    "spec". `fields` are set in the manifest. `fingerprints` are added to the ledger, if there is
-    one: to start it again, give `ledger=[]` too.
+    "spec", or None to drop one. `fields` are set in the manifest. `fingerprints` are added to the
+    ledger, if there is one: to start it again, give `ledger=[]` too.
     """
-    manifest = replace(replace(base, action=action, id=None, changes={}), **fields)
-    files, kept = dict(files or {}), dict(base.files)
+    manifest = replace(replace(base, action=action, id=None, changes={}, restored=0), **fields)
+    files = dict(files or {})
+    kept = {kind: file for kind, file in base.files.items() if kind not in files}
     if model:
         spec, sums = model
         check_class_count(len(sums.class_counts))
@@ -77,7 +105,7 @@ def commit(
         manifest = replace(manifest, rows=sums.rows, classes=sums.class_counts, digest=digest)
         manifest = replace(manifest, ridge=ridge, error=error)
     with Draft(folder, base.version + 1) as draft:
-        written = {kind: draft.write(kind, buffers) for kind, buffers in files.items()}
+        written = {kind: draft.write(kind, data) for kind, data in files.items() if data}
         runs = manifest.ledger
         if runs is not None and fingerprints is not None:
             runs = ledger.append(draft, runs, fingerprints)
@@ -96,9 +124,9 @@ def refuse_existing(folder: Folder) -> None:
 
 def create(folder: Folder, spec: Spec, delta: Delta, ridge: Ridge, nodes: int) -> Manifest:
     refuse_existing(folder)
-    receipt = Receipt(1, delta.id, delta.token, delta.content, delta.sums.rows, 0)
-    files = {"spec": spec.pack(), "receipts": receipts.pack([receipt])}
     empty = Manifest(ridge_setting=ridge, nodes=nodes, ledger=[] if delta.fingerprints else None)
+    receipt = delta.receipt(1, ledger.Audit(adding=delta.sums.rows))
+    files = receipts.appended(folder, empty, receipt) | {"spec": spec.pack()}
     try:
         return commit(folder, empty, "train", model=(spec, delta.sums), files=files, **delta.given)
     except LostRaceError:
@@ -121,22 +149,28 @@ def _apply(
 ) -> Applied:
     head = folder.manifest(latest)
     _check_fit(folder, head, spec, delta)
-    past = receipts.unpack(folder.read(head.files["receipts"]))
-    if repeat := receipts.by_name(past, delta.id, delta.token, delta.content):
+    past, given, commits = receipts.read(folder, head), delta.signature, delta.commits
+    if repeat := replays.by_name(past, delta.id, delta.token, given):
         return _repeated(head, repeat)
     if delta.whole:
         refuse_existing(folder)
-    if not (delta.sums.check or delta.sums.u.any()):
-        return Applied(head, False, ["Nothing changed: the delta has no net effect."])
+    if not commits.fit(past):  # another update has landed since the job was prepared
+        if repeat := next((r for r in past if r.commits and r.content == given.content), None):
+            return _repeated(head, repeat)
+        raise WrongDeltaError(
+            "The model has gained or lost some of this feed's commits since the job was prepared. "
+            "Run the update again."
+        )
+    commits.check(past)
+    notices = []
+    if commits.passed:
+        notices.append(f"Passed over {feed_commits.listed(commits.passed)}: already applied.")
+    if not (delta.sums.check or delta.sums.u.any() or commits.fresh):
+        return Applied(head, False, [*notices, "Nothing changed: the delta has no net effect."])
     fingerprints = delta.fingerprints or ()
     audit = None if head.ledger is None else ledger.audit(folder, head.ledger, fingerprints)
-    inverse = receipts.content_hash(-delta.sums.check, -delta.sums.rows)
-    if delta.id is None and (repeat := receipts.in_effect(past, delta.content, inverse, audit)):
-        if repeat.identities and delta.identities not in ("", repeat.identities):
-            raise WrongDeltaError(
-                f"These rows equal those applied in version {repeat.version} in all but their "
-                "identifiers. If they are other rows, pass an --id for this delta."
-            )
+    named = delta.id is not None or commits.fresh  # either one proves that the delta is new
+    if not named and (repeat := replays.in_effect(past, given, audit)):
         return _repeated(head, repeat)
     if audit and audit.unknown:
         raise WrongDeltaError(explain(audit))
@@ -147,20 +181,14 @@ def _apply(
             "The delta removes rows that the model does not hold: no set of rows has the sums that "
             "would be left. Expire and correct rows exactly as they were learned."
         )
-    held = (
-        (audit.adding_held + audit.adding, audit.removing_held - audit.removing)
-        if audit
-        else (0, 0)
-    )
-    past.append(Receipt(latest + 1, delta.id, delta.token, delta.content, *held, delta.identities))
-    files = {"receipts": receipts.pack(past)}
+    files = receipts.appended(folder, head, delta.receipt(latest + 1, audit))
     manifest = commit(folder, head, "update", model=(spec, sums), files=files, **delta.given)
-    return Applied(manifest, True, list(_remarks(head, manifest, audit)))
+    return Applied(manifest, True, [*notices, *_remarks(head, manifest, audit)])
 
 
 def _repeated(head: Manifest, repeat: Receipt) -> Applied:
     notice = f"Nothing changed: this delta was already applied, in version {repeat.version}."
-    return Applied(head, False, [f"{notice} {receipts.AGAIN}"])
+    return Applied(head, False, [f"{notice} {replays.AGAIN}"])
 
 
 def _remarks(old: Manifest, new: Manifest, audit: ledger.Audit | None) -> Iterator[str]:

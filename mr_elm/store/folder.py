@@ -127,10 +127,21 @@ class Draft:
         manifest = replace(manifest, version=self.version, time=time)
         uri = self.folder.manifest_path(self.version)
         written, self._written = self._written, []  # if `create` fails, it may yet have landed
-        if not fs.create(uri, manifest.dump()):
+        if not _create(uri, manifest.dump()):
             self._written = written
             raise LostRaceError(f"{uri} was taken by another writer.")
         with suppress(MrElmError, OSError):  # the version stands, with or without its mark
             fs.create(self.folder.path(f"versions/{self.version:08}.seen"), b"")
             fs.delete(self.folder.path(f"versions/{self.version - 1:08}.seen"))
         return manifest
+
+
+def _create(uri: str, data: bytes) -> bool:
+    """A store may fail after the file has landed, and then the version stands."""
+    try:
+        return fs.create(uri, data)
+    except StorageError:
+        with suppress(StorageError):
+            if fs.read(uri) == data:
+                return True
+        raise

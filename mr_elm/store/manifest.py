@@ -39,6 +39,7 @@ class Manifest:
     action: str = ""
     id: str | None = None
     changes: dict[str, int] = field(default_factory=dict)  # rows by operation
+    restored: int = 0  # for a rollback, the version that it equals
     rows: int = 0
     digest: str = ""
     classes: dict[str, int] = field(default_factory=dict)
@@ -48,6 +49,11 @@ class Manifest:
     error: float | None = None
     files: dict[str, File] = field(default_factory=dict)
     ledger: list[Run] | None = None
+
+    @property
+    def removed(self) -> int:
+        """The rows that it took out, the old halves of corrections included."""
+        return self.changes.get("expire", 0) + self.changes.get("correct", 0)
 
     @property
     def segments(self) -> list[Segment]:

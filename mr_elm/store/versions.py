@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from mr_elm import fs
 from mr_elm.elm.sums import Sums
-from mr_elm.errors import DamagedError, StorageError, UsageError
+from mr_elm.errors import DamagedError, StorageError, UsageError, log, plural
 from mr_elm.fs.uris import basename
-from mr_elm.store import ledger
+from mr_elm.store import erasure, ledger
 from mr_elm.store.commit import commit
 from mr_elm.store.folder import Folder
 from mr_elm.store.manifest import Manifest
@@ -18,12 +18,13 @@ QUICK_BYTES = 2**26
 _OBJECT = re.compile(r"(objects/(\d{8,}))/[^/]+$")
 
 
-def history(folder: Folder) -> list[Manifest]:
-    """The versions that are kept, oldest first."""
+def history(folder: Folder, pruned: bool = False) -> list[Manifest]:
+    """The versions that are kept, oldest first. `pruned` adds what is remembered of the others."""
 
     def read(latest: int) -> list[Manifest]:
         head = folder.manifest(latest)
-        return [_earlier(folder, version) for version in range(head.oldest, latest)] + [head]
+        kept = [_earlier(folder, version) for version in range(head.oldest, latest)] + [head]
+        return erasure.pruned(folder, head) + kept if pruned else kept
 
     return folder.at_latest(read)
 
@@ -54,12 +55,41 @@ def rollback(folder: Folder, version: int) -> Manifest:
     def attempt(latest: int) -> Manifest:
         old = folder.kept(version, latest)
         check(folder, old)
-        oldest = old.oldest
-        with suppress(DamagedError):
-            oldest = folder.manifest(latest).oldest
-        return commit(folder, replace(old, version=latest), f"rollback to {version}", oldest=oldest)
+        base = replace(old, version=latest)
+        with suppress(DamagedError):  # what prunes have done since then stays done
+            head = folder.manifest(latest)
+            base = replace(base, oldest=head.oldest)
+            if erasure.pruned(folder, head):
+                base = replace(base, files=old.files | {erasure.KIND: head.files[erasure.KIND]})
+        known = erasure.pruned(folder, base)
+        known += [_earlier(folder, number) for number in range(base.oldest, latest + 1)]
+        manifest = commit(folder, base, f"rollback to {version}", restored=version)
+        _tell_what_returns(known, latest, version)
+        return manifest
 
     return folder.at_latest(attempt)
+
+
+def _tell_what_returns(known: list[Manifest], latest: int, version: int) -> None:
+    undone = _ancestors(known, latest) - _ancestors(known, version)
+    if removals := [m for m in known if m.version in undone and m.removed]:
+        names = [f"{m.version} (id {m.id!r})" if m.id else str(m.version) for m in removals]
+        log.warning(
+            f"The rollback brings back {plural(sum(m.removed for m in removals), 'row')}, expired "
+            f"or corrected in version {', '.join(names[:10])}{', …' if names[10:] else ''}. If "
+            "any of them had to be erased, apply that delta again."
+        )
+    if damaged := [m.version for m in known if m.version in undone and not m.time]:
+        log.warning(f"Version {damaged[0]} is damaged. If it expired rows, they are back.")
+
+
+def _ancestors(known: list[Manifest], version: int) -> set[int]:
+    """The versions whose changes are in effect in this one."""
+    restored, found = {m.version: m.restored for m in known}, set()
+    while version:
+        found.add(version)
+        version = restored.get(version) or version - 1
+    return found
 
 
 def prune(folder: Folder, keep: int = 1) -> tuple[Manifest, int]:
@@ -71,7 +101,7 @@ def prune(folder: Folder, keep: int = 1) -> tuple[Manifest, int]:
     if keep < 1:
         raise UsageError("keep must be 1 or more")
 
-    def attempt(latest: int) -> list[Manifest]:
+    def attempt(latest: int) -> tuple[list[Manifest], list[fs.Entry]]:
         head = folder.manifest(latest)
         kept, states = [head], 1
         while kept[0].version > head.oldest and (
@@ -79,16 +109,29 @@ def prune(folder: Folder, keep: int = 1) -> tuple[Manifest, int]:
         ):
             states += kept[0].action != "prune"  # a prune's version is the state before it again
             kept.insert(0, _earlier(folder, kept[0].version - 1))
-        first = kept[0].version
-        compact = len(head.ledger or []) <= 1
-        if first == head.oldest and compact and not _unused(folder, kept, latest + 1):
-            return kept
+        files, drafts = erasure.without_traces(folder, head), _unfinished_manifests(folder)
+        tidy = len(head.ledger or []) <= 1 and not (files or drafts)
+        if kept[0].version == head.oldest and tidy and not _unused(folder, kept, latest + 1):
+            return kept, []
         check(folder, head)  # older versions may be the only way back from a damaged one
-        new = commit(folder, head, "prune", oldest=first if keep > 1 else latest + 1)
-        return [*(kept if keep > 1 else []), new]
+        oldest = kept[0].version if keep > 1 else latest + 1
+        leaving = [_earlier(folder, version) for version in range(head.oldest, oldest)]
+        files |= erasure.remembering(folder, head, leaving)
+        new = commit(folder, head, "prune", files=files, oldest=oldest)
+        return [*(kept if keep > 1 else []), new], drafts
 
-    kept = folder.at_latest(attempt)
-    return kept[-1], _sweep(folder, kept)
+    kept, drafts = folder.at_latest(attempt)
+    try:
+        for entry in drafts:
+            fs.delete(entry.uri)
+        return kept[-1], _sweep(folder, kept)
+    except StorageError as error:
+        raise StorageError(f"{error} Old files are still there, so run prune again.") from None
+
+
+def _unfinished_manifests(folder: Folder) -> list[fs.Entry]:
+    """A writer that was killed may have left one, with its classes, under a temporary name."""
+    return [e for e in fs.walk(folder.path("versions")) if e.size and e.uri.endswith(".tmp")]
 
 
 def _unused(folder: Folder, kept: list[Manifest], last: int) -> list[fs.Entry]:

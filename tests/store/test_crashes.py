@@ -165,7 +165,7 @@ def test_a_rollback_and_a_prune_inside_each_other(scene, pruning_first):
         actions = [roll_back, lambda copy=copy: mr_elm.prune(copy)]
         with at_storage_call(number, actions[not pruning_first]) as fired:
             actions[pruning_first]()
-        for version in mr_elm.history(copy):
+        for version in (line for line in mr_elm.history(copy) if not line["pruned"]):
             assert mr_elm.info(copy, version["version"])["digest"] in (old, new)
         if not fired:
             break

@@ -33,6 +33,17 @@ def test_unknown_rows_are_counted_shown_and_refused(model, tmp_path, runner):
     assert files_of(model) == before
 
 
+def test_a_refused_row_is_shown_with_its_identifier_and_column_names(tmp_path):
+    rows, header = [[f"u{n}", *row] for n, row in enumerate(ROWS)], ["user", *HEADER]
+    mr_elm.train(write(tmp_path / "d.csv", rows[:50], header), tmp_path / "model", hidden=4)
+    for columns in (slice(None), slice(1, None)):
+        gone = write(tmp_path / "gone.csv", [rows[77][columns]], header[columns])
+        with pytest.raises(WrongDeltaError) as refusal:
+            mr_elm.update(tmp_path / "model", expire=gone)
+        assert f"x={ROWS[77][0]}, y={ROWS[77][1]}, colour='{ROWS[77][2]}'" in str(refusal.value)
+        assert ("line 2: user='u77', x=" in str(refusal.value)) == ("user" in header[columns])
+
+
 def test_a_correction_of_an_unknown_row_is_refused(model, tmp_path):
     rounded = [round(ROWS[5][0], 2), *ROWS[5][1:], "z"]
     with pytest.raises(WrongDeltaError, match=r"fix\.csv, line 2"):
@@ -67,6 +78,32 @@ def test_without_a_ledger(tmp_path):
     new = write(tmp_path / "new.csv", ROWS[100:])
     steps = [{"insert": new}, {"insert": new}, {"expire": new}, {"insert": new}]
     assert [mr_elm.update(model, **step).rows for step in steps] == [300, 300, 100, 300]
+
+
+def test_without_a_ledger_a_delta_that_may_have_been_undone_is_refused(tmp_path):
+    model, new = tmp_path / "model", write(tmp_path / "new.csv", ROWS[100:120])
+    mr_elm.train(write(tmp_path / "d.csv", ROWS[:100]), model, hidden=4, ledger=False)
+    mr_elm.update(model, insert=new)
+    mr_elm.update(model, insert=write(tmp_path / "more.csv", ROWS[120:130]))
+    assert not mr_elm.update(model, insert=new).changed
+    for half in (ROWS[100:110], ROWS[110:120]):
+        mr_elm.update(model, expire=write(tmp_path / "half.csv", half))
+    with pytest.raises(WrongDeltaError, match="cannot tell whether version 4 undid it"):
+        mr_elm.update(model, insert=new)
+    assert mr_elm.update(model, insert=new, id="again").rows == 130
+
+
+def test_receipts_do_not_grow_with_the_square_of_the_history(model, tmp_path):
+    deltas = [write(tmp_path / f"{n}.csv", [ROWS[200 + n]]) for n in range(64)]
+    for number, delta in enumerate(deltas):
+        mr_elm.update(model, insert=delta, id=f"day {number}")
+    files = mr_elm.load(model).manifest.files
+    needed = [file.size for kind, file in files.items() if kind.startswith("receipts")]
+    written = sum(path.stat().st_size for path in model.rglob("receipts*"))
+    assert len(needed) <= 6
+    assert written < 8 * sum(needed)  # a whole copy in each version would make it 32 times
+    for number in (0, 31, 63):
+        assert not mr_elm.update(model, insert=deltas[number], id=f"day {number}").changed
 
 
 def test_an_id_applies_once_and_names_one_delta(model, tmp_path):
@@ -157,8 +194,8 @@ def test_another_row_with_equal_features_is_not_taken_for_a_replay(tmp_path):
     rows = [[n, *ROWS[n // 2]] for n in range(40)]
     mr_elm.train(write(tmp_path / "d.csv", rows, header), model, hidden=2)
     first, twin = (write(tmp_path / f"{n}.csv", [rows[n]], header) for n in (0, 1))
-    assert [mr_elm.update(model, expire=first).rows for _ in "12"] == [39, 39]
-    with pytest.raises(WrongDeltaError, match="identifiers"):
+    assert mr_elm.update(model, expire=first).rows == 39
+    with pytest.raises(WrongDeltaError, match="other rows"):
         mr_elm.update(model, expire=twin)
     assert mr_elm.update(model, expire=twin, id="twin").rows == 38
 

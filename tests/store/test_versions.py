@@ -98,7 +98,7 @@ def test_prune_leaves_nothing_of_expired_rows(model, tmp_path):
     assert mr_elm.prune(model)["version"] == 3
     kept = files_of(model)
     assert not any(trace in data for trace in traces for data in kept.values())
-    assert len([path for path in kept if "objects" in path.parts]) == 5
+    assert len([path for path in kept if "objects" in path.parts]) == 6
     assert mr_elm.prune(model) == {"version": 3, "oldest": 3, "freed_bytes": 0}
     assert mr_elm.verify(write(tmp_path / "now.csv", ROWS[5:310]), model)
     with pytest.raises(MrElmError, match="no version 1"):

@@ -1,0 +1,35 @@
+"""What a prune takes out of the latest version, and what it keeps of the versions that go."""
+
+import json
+from dataclasses import replace
+
+from mr_elm.elm.spec import Spec
+from mr_elm.store import receipts
+from mr_elm.store.folder import Folder
+from mr_elm.store.manifest import Manifest
+
+KIND = "erasures"
+_KEPT_FIELDS = ("version", "time", "action", "id", "changes", "rows", "restored")
+
+
+def without_traces(folder: Folder, head: Manifest) -> receipts.Files:
+    """The files that must be written again to be rid of what only removed rows had."""
+    files = receipts.without_identifiers(folder, head)
+    spec = Spec.unpack(folder.read(head.files["spec"]))
+    spellings = {name: text for name, text in spec.schema.spellings.items() if name in head.classes}
+    if spellings != spec.schema.spellings:
+        files["spec"] = replace(spec, schema=replace(spec.schema, spellings=spellings)).pack()
+    return files
+
+
+def pruned(folder: Folder, head: Manifest) -> list[Manifest]:
+    """The pruned versions that removed rows or were rollbacks: only their lines of the history."""
+    file = head.files.get(KIND)
+    return [Manifest(**line) for line in json.loads(folder.read(file))] if file else []
+
+
+def remembering(folder: Folder, head: Manifest, leaving: list[Manifest]) -> receipts.Files:
+    """The file of `pruned`, with those of the `leaving` versions that belong in it."""
+    more = [manifest for manifest in leaving if manifest.removed or manifest.restored]
+    lines = [{key: getattr(m, key) for key in _KEPT_FIELDS} for m in pruned(folder, head) + more]
+    return {KIND: [json.dumps(lines).encode()]} if more else {}
