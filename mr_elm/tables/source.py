@@ -57,6 +57,51 @@ class Notation(NamedTuple):
     declared: bool = False
 
 
+class Days(NamedTuple):
+    """A span of days with both its ends, counted as `date.toordinal` counts."""
+
+    first: int
+    last: int
+
+
+class Condition(NamedTuple):
+    """A part of `--where`, with the kind of each column that it names."""
+
+    sql: str
+    columns: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def unpack(cls, packed: Sequence[Any]) -> "Condition":
+        return cls(*_as_tuples(packed))
+
+
+class View(NamedTuple):
+    """How a file's own columns and rows become those of its table. A place is one in `names`."""
+
+    values: tuple[tuple[int, str | None], ...] = ()  # by place, the columns that it does not store
+    places: tuple[int | None, ...] = ()  # of those that it stores; by default, the rest in order
+    widened: tuple[int, ...] = ()  # stored as float32, and since made float64 by the table
+    conditions: tuple[Condition, ...] = ()
+    dated: str = ""  # a column whose day must lie in one of the `spans`
+    spans: tuple[Days, ...] = ()
+
+    @property
+    def tested(self) -> list[str]:
+        """The columns that choose the rows."""
+        named = [name for condition in self.conditions for name, _ in condition.columns]
+        return [*named, self.dated] if self.dated else named
+
+    @classmethod
+    def unpack(cls, packed: Sequence[Any]) -> "View":
+        view = cls(*_as_tuples(packed))
+        conditions, spans = map(Condition._make, view.conditions), map(Days._make, view.spans)
+        return view._replace(conditions=tuple(conditions), spans=tuple(spans))
+
+
+def _as_tuples(packed: Any) -> Any:
+    return tuple(map(_as_tuples, packed)) if isinstance(packed, list | tuple) else packed
+
+
 @dataclass(frozen=True)
 class Layout:
     """All that parsing needs. Files with equal layouts can be parsed as one."""
@@ -71,6 +116,7 @@ class Layout:
     multiline: bool = False  # quoted cells hold line breaks
     first_index: int = 1  # of a LIBSVM file's features
     first_index_known: bool = False  # whether the user or an index of 0 has told it
+    view: View | None = None  # if the file is part of a partitioned, filtered or lake table
 
     @property
     def label_decimal(self) -> str:
@@ -89,6 +135,7 @@ class Source:
     skip_lines: int = 0
     row_bytes: int = 1  # a typical row's length
     groups: tuple[int, ...] = ()  # the rows in each of a Parquet file's row groups
+    live: str = ""  # a packed mask of the Parquet rows to read, unless they all are
 
     @property
     def splittable(self) -> bool:
@@ -111,6 +158,7 @@ class Source:
             "names": tuple,
             "dialect": Dialect._make,
             "notation": Notation._make,
+            "view": lambda packed: packed and View.unpack(packed),
         }
         layouts = [
             Layout(**given | {key: make(given[key]) for key, make in types.items()})

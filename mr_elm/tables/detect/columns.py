@@ -118,8 +118,10 @@ def resolve(asked: Sequence[str | int], names: Sequence[str], option: str) -> tu
     return tuple(dict.fromkeys(found))
 
 
-def infer(names: Sequence[str], sample: list[Table], roles: Roles) -> Schema:
-    """Every table of the sample has every column of `names`."""
+def infer(
+    names: Sequence[str], sample: list[Table], roles: Roles, unlikely: Sequence[str] = ()
+) -> Schema:
+    """Every table of the sample has all of `names`. The `unlikely` are no default target."""
     if roles.task not in (None, "classify", "regress"):
         raise UsageError(f"task must be classify or regress, not {roles.task!r}")
     ignored, numeric, categorical = (
@@ -133,6 +135,7 @@ def infer(names: Sequence[str], sample: list[Table], roles: Roles) -> Schema:
         if name == unnamed and name in columns and _is_empty(columns[name])
     ]
     real = [name for name in names if name not in blank and not name.startswith("__index_level_")]
+    real = [name for name in real if name not in unlikely] or real
     targets = resolve(roles.target, names, "target") or real[-1:]
     if clash := ignored.intersection(targets) | (numeric & categorical):
         raise UsageError(

@@ -38,8 +38,15 @@ FOREIGN = {
 def discover(data: Data, reading: Reading, expected: Expected | None = None) -> list[Source]:
     """The files that hold anything. `expected` is given if there is a model already."""
     patterns = [data] if isinstance(data, str | os.PathLike) else list(data)
+    sources = describe(fs.find(patterns), reading, expected)
+    _check_folders([fs.absolute(pattern) for pattern in patterns], sources)
+    return sources
+
+
+def describe(entries: list[fs.Entry], reading: Reading, expected: Expected | None) -> list[Source]:
+    """The files that hold anything. `expected` is given if there is a model already."""
     sniffer, sources = Sniffer(reading, expected or Expected()), []
-    for source, head in _openings(fs.find(patterns), reading):
+    for source, head in _openings(entries, reading):
         described = source if head is None else sniffer.describe(source, head)
         if described is None:
             continue
@@ -51,7 +58,6 @@ def discover(data: Data, reading: Reading, expected: Expected | None = None) -> 
         if described.layout.named and not sniffer.expected.keys:
             sniffer.expected = Expected({name_key(name) for name in described.layout.names if name})
         sources.append(described)
-    _check_folders([fs.absolute(pattern) for pattern in patterns], sources)
     if titled := next((s for s in sources if s.skip_lines > s.layout.named), None):
         count = titled.skip_lines - titled.layout.named
         log.info(f"{titled.uri}: passed over {plural(count, 'line')} above the table.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,11 +16,40 @@ _TENS = np.array([float(10**power) for power in range(23)])  # all exact in floa
 _EDGES = np.array([float(f"1e{power}") for power in range(-12, 7)])
 
 
+class Stored(NamedTuple):
+    """What a file says of the column from which one of its layout's names is read."""
+
+    name: str
+    field_id: int | None
+    is_float32: bool
+
+
 def describe_file(entry: fs.Entry) -> Source:
+    return describe_stored(entry)[0]
+
+
+def describe_stored(entry: fs.Entry) -> tuple[Source, list[Stored]]:
     with _opened(entry.uri) as file:
         groups = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
-        layout = Layout("parquet", tuple(file.schema_arrow.names), named=True)
-    return Source(entry.uri, entry.size, layout, groups=tuple(groups))
+        schema = file.schema_arrow
+    layout = Layout("parquet", tuple(schema.names), named=True)
+    return Source(entry.uri, entry.size, layout, groups=tuple(groups)), list(map(_stored, schema))
+
+
+def _stored(field: Any) -> Stored:
+    field_id = (field.metadata or {}).get(b"PARQUET:field_id")
+    return Stored(field.name, field_id and int(field_id), str(field.type) == "float")
+
+
+def bounds(uri: str, name: str) -> tuple[Any, Any]:
+    """A column's least and greatest value by the file's statistics, or None and None."""
+    with _opened(uri) as file:
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        chunks = (group.column(i) for group in groups for i in range(group.num_columns))
+        found = [chunk.statistics for chunk in chunks if chunk.path_in_schema == name]
+        if not found or not all(one is not None and one.has_min_max for one in found):
+            return None, None
+        return min(one.min for one in found), max(one.max for one in found)
 
 
 def tables(source: Source, groups: range, columns: Columns, cells: int) -> Iterator[Table]:

@@ -12,7 +12,7 @@ from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError
 from mr_elm.tables.faults import describe, quote
 from mr_elm.tables.match import CHANGE_TYPE, corrections
-from mr_elm.tables.read import cells, delimited, libsvm
+from mr_elm.tables.read import cells, delimited, libsvm, views
 from mr_elm.tables.read.convert import convert, good_rows
 from mr_elm.tables.read.splits import Piece
 from mr_elm.tables.source import Layout
@@ -92,6 +92,10 @@ class Reader:
 def tables(piece: Piece, columns: Columns) -> Iterator[Table]:
     if isinstance(piece, Table):
         yield piece
+    elif piece.layout.view:
+        stored = piece._replace(layout=views.stored_layout(piece.layout))
+        for table in tables(stored, views.stored_columns(piece.layout, columns, piece.place.uri)):
+            yield views.shown(table, piece.layout, columns)
     elif piece.layout.format == "libsvm":
         yield from libsvm.parse(piece)
     else:

@@ -8,7 +8,7 @@ import numpy as np
 from mr_elm import fs, limits
 from mr_elm.errors import DataError
 from mr_elm.tables.faults import too_long
-from mr_elm.tables.read import parquet
+from mr_elm.tables.read import parquet, views
 from mr_elm.tables.read.delimited import ends_in_total
 from mr_elm.tables.read.streams import open_text
 from mr_elm.tables.source import Chunk, Layout, Place, Source
@@ -109,7 +109,8 @@ def _join(chunks: list[Chunk]) -> Chunk:
 def _read(split: Split, columns: Callable[[Layout], Columns], size: int) -> Iterator[Piece]:
     source, start, end = split
     if source.layout.format == "parquet":
-        yield from parquet.tables(source, range(start, end), columns(source.layout), size // 8)
+        read = views.parquet_tables if source.layout.view else parquet.tables
+        yield from read(source, range(start, end), columns(source.layout), size // 8)
     elif source.splittable:
         for top in range(start, end, size):
             yield from _range(source, top, min(top + size, end))

@@ -1,0 +1,87 @@
+"""The rows that a command is given: its DATA, as far as `--where` and `--window` keep it."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from mr_elm.errors import UsageError
+from mr_elm.tables.detect.files import Data
+from mr_elm.tables.detect.header import Expected
+from mr_elm.tables.detect.sample import sample
+from mr_elm.tables.lake import changes, find, where
+from mr_elm.tables.lake.selection import PARTITIONS, Selection, partition_values
+from mr_elm.tables.lake.shares import Shares, sources
+from mr_elm.tables.lake.snapshot import Snapshot
+from mr_elm.tables.source import Condition, Reading, Source
+
+SAMPLED_FILES = 8  # they show the kinds of the columns that `--where` names
+
+
+@dataclass(frozen=True)
+class Chosen:
+    snapshots: list[Snapshot]
+    selection: Selection
+
+    @classmethod
+    def of(
+        cls, data: Data, selection: Selection, reading: Reading, known: Collection[str] = ()
+    ) -> Self:
+        """Open the tables. `known` has the keys of a model's columns."""
+        chosen = cls(find.snapshots(data, known), selection)
+        if not selection.where or selection.conditions:
+            return chosen
+        rest = []
+        for sql in where.split(selection.where):
+            if condition := chosen._on_partitions(sql):
+                chosen = chosen._with([condition])
+            else:
+                rest.append(sql)
+        return chosen._with(chosen._on_cells(rest, reading)) if rest else chosen
+
+    @property
+    def shares(self) -> Shares:
+        return Shares(s for table in self.snapshots for s in changes.whole(table, self.selection))
+
+    def _with(self, more: Sequence[Condition]) -> Self:
+        conditions = (*self.selection.conditions, *more)
+        return replace(self, selection=replace(self.selection, conditions=conditions))
+
+    def _on_partitions(self, sql: str) -> Condition | None:
+        """None unless it names only partition columns. No file is opened."""
+        parts = [part for table in self.snapshots for part in table.parts]
+        names = list({name for part in parts for name in part.values})
+        _, frame = partition_values(parts, list(where.columns_in(sql, names)))
+        with suppress(UsageError):
+            return where.bound(sql, frame.to_dict(), PARTITIONS, names)
+        return None
+
+    def _on_cells(self, texts: list[str], reading: Reading) -> list[Condition]:
+        """With no file left to show the columns, there are no rows to test either."""
+        shares = self.shares
+        found = sources(shares[:: len(shares) // SAMPLED_FILES + 1], reading, None)
+        tables = sample(found) if found else []
+        if not tables:
+            return []
+        names, bound = tables[0].layout.names, []
+        for sql in texts:
+            cells = {
+                spelling: pl.concat(
+                    t.frame[name].cast(pl.String) for t in tables if name in t.frame
+                )
+                for spelling, name in where.columns_in(sql, names).items()
+            }
+            bound.append(where.bound(sql, cells, tables[0].layout, names))
+        return bound
+
+
+Given = Data | Shares  # paths, or rows that have been chosen already
+
+
+def discover(data: Given, reading: Reading, expected: Expected | None = None) -> list[Source]:
+    """The files that hold anything. `expected` is given if there is a model already."""
+    if not isinstance(data, Shares):
+        data = Chosen.of(data, Selection(), reading, expected.keys if expected else ()).shares
+    return sources(data, reading, expected)
