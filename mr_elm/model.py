@@ -78,6 +78,7 @@ class Model:
             "numbers": sorted(schema.numbers, key=places.__getitem__),
             "categories": sorted(schema.categories, key=places.__getitem__),
             "left_out": schema.left_out,
+            "layer": layer.name,
             "hidden": manifest.nodes,
             "hidden_stored": layer.size,
             "nodes": ",".join(layer.kinds),
@@ -87,6 +88,9 @@ class Model:
             "precision": layer.precision,
             "ledger": manifest.ledger is not None,
             "training_error": manifest.error,
+            "validation_error": manifest.validation_error,
+            "shaping_rows": manifest.shaping_rows,
+            "shaping_rows_removed": manifest.shaping_rows_removed,
         }
 
     def predict(self, X: Any, balanced: bool = False) -> np.ndarray:

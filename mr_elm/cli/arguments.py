@@ -89,7 +89,12 @@ def _train(add: Any) -> None:
     add("--ignore", **column, help="leave a column out")
     add("--numeric", **column, help="use a column as numbers")
     add("--categorical", **column, help="use a column as categories")
-    add("--hidden", type=int, metavar="N", help="hidden nodes in a network")
+    add(
+        "--layer",
+        choices=("auto", "fitted", "random"),
+        help="(default: fitted, or random for a small table)",
+    )
+    add("--hidden", type=int, metavar="N", help="nodes of a random layer; a fitted one's limit")
     kinds = "sigmoid, tanh, sine, hardlim, relu, linear or rbf, or several joined by commas"
     add("--nodes", metavar="KIND", help=kinds)
     add("--members", type=int, metavar="P", help="networks whose outputs are averaged")

@@ -1,10 +1,11 @@
 """Commands that read no data: info, history, tune, rollback and prune."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
+from mr_elm.elm.curve import Point, choose, curve
 from mr_elm.elm.network import Ridge, check_ridge
-from mr_elm.elm.solve import Point, choose, curve
 from mr_elm.errors import MrElmError, UsageError
 from mr_elm.model import URI, Model, load_spec
 from mr_elm.store import versions
@@ -59,6 +60,11 @@ def tune(
             raise UsageError(f"hidden must be from 1 to the model's {spec.layer.size:,} nodes")
         points = curve(spec, sums, hidden, None if isinstance(ridge, str) else ridge)
         best = choose(points)
+        if math.isinf(best.error):
+            raise MrElmError(
+                f"The model's {stored.rows:,} rows are too few for these settings, so it is "
+                "unchanged. Use fewer nodes or a larger ridge."
+            )
         chosen: dict[str, Any] = {
             "nodes": best.hidden,
             "ridge_setting": best.ridge if ridge is None else ridge,

@@ -46,8 +46,10 @@ class TrainOptions(JobOptions, total=False):
     """`target` names the column to predict, by default the last, and `task` is "classify" or
     "regress". `ignore`, `numeric` and `categorical` override what is inferred about columns.
 
-    `hidden` nodes of the kinds `nodes`, in each of `members` networks, are drawn from `seed` at a
-    `precision`. `ridge` is a number or "auto". `like` takes all of these from another model.
+    The hidden `layer` is "fitted" to a sample, or "random". By default it is fitted, unless the
+    table is small or a random one is described: `hidden` nodes of the kinds `nodes`, in each of
+    `members` networks, at a `precision`. Either is made from `seed`.
+    `ridge` is a number or "auto". `like` takes all of these from another model.
     Without a `ledger`, removals are not checked.
     """
 
@@ -56,6 +58,7 @@ class TrainOptions(JobOptions, total=False):
     ignore: Names | None
     numeric: Names | None
     categorical: Names | None
+    layer: str | None
     hidden: int | None
     nodes: str | None
     members: int | None

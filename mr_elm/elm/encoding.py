@@ -6,6 +6,7 @@ number, and for each category column one for each known value and SPARE for all 
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,38 +17,47 @@ from mr_elm.elm.rows import Labels, Rows
 GRID = 2**16  # grid points in one scale unit
 CLIP = 2**10  # scale units on either side of the centre
 KNOWN_VALUES = 128  # the most frequent values of a category column get a slot each
-SPARE = 16  # slots that spell an unknown category's hash, so that it can still be learned
+SPARE = 16  # slots that hold the bits of an unknown value's hash, so that it can still be learned
 
 
 @dataclass(frozen=True)
 class Number:
     name: str
     centre: float
-    scale: float  # 0 if the sample showed no spread: see `_root`
+    scale: float  # 0 if the sample showed no spread: see `root`
     flagged: bool  # whether a missing cell sets a slot of its own, besides reading as the centre
+    root: tuple[float, ...] = ()  # if it is skewed: an origin, and the centre and scale of the root
 
 
 @dataclass(frozen=True)
 class Category:
     name: str
-    values: tuple[str, ...]
+    values: tuple[str | None, ...]  # each has a slot. None stands where a value was erased.
+    rare: tuple[str | None, ...] = ()  # further values that a fitted layer knows
+
+    @property
+    def size(self) -> int:
+        """Its places: one for each value, one for each rare value, and the last for all others."""
+        return len(self.values) + len(self.rare) + 1
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {value: place for place, value in enumerate(self.values)}
+    def known(self) -> dict[str, int]:
+        places = enumerate(self.values + self.rare)
+        return {value: place for place, value in places if value is not None}
 
-    def encode(self, column: Labels) -> tuple[np.ndarray, np.ndarray]:
-        """The slots that the column uses, counted from its first, and their values."""
+    def encode(self, column: Labels) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The slots that the column uses, counted from its first; their values; and its places."""
         table = np.zeros((len(self.values) + SPARE, len(column.names)), np.float32)
-        places = np.array([self._places.get(name, -1) for name in column.names], np.intp)
-        known = places >= 0
+        unknown = repeat(self.size - 1)
+        places = np.array(list(map(self.known.get, column.names, unknown)), np.intp)
+        known = places < len(self.values)
         table[places[known], known] = GRID
-        if not known.all():
-            words = [text_hash(column.names[i]) % 2**SPARE for i in np.flatnonzero(~known)]
+        if len(new := np.flatnonzero(places == self.size - 1)):
+            words = [text_hash(column.names[i]) % 2**SPARE for i in new]
             bits = np.array(words) >> np.arange(SPARE)[:, None] & 1
-            table[-SPARE:, ~known] = (bits - 0.5) * (GRID / 2)  # as long as a one-hot code
+            table[-SPARE:, new] = (bits - 0.5) * (GRID / 2)  # as long as a one-hot code
         used = np.flatnonzero(table.any(axis=1))
-        return used, table[used].take(column.codes, axis=1)
+        return used, table[used].take(column.codes, axis=1), places[column.codes]
 
 
 class Inputs(NamedTuple):
@@ -56,6 +66,7 @@ class Inputs(NamedTuple):
     slots: np.ndarray  # ascending
     grid: np.ndarray  # (number columns + flags, n) float64: the first slots
     codes: list[np.ndarray]  # for each category column, (its listed slots, n)
+    places: list[np.ndarray]  # for each category column, each row's place
     clipped: int
 
     def dense(self, width: int) -> np.ndarray:
@@ -87,24 +98,28 @@ class Encoding:
         return np.flatnonzero([number.flagged for number in self.numbers])
 
     @cached_property
-    def _unscaled(self) -> np.ndarray:
-        return np.flatnonzero([number.scale == 0 for number in self.numbers])
+    def _rooted(self) -> np.ndarray:
+        return np.flatnonzero([not number.scale or bool(number.root) for number in self.numbers])
 
     @cached_property
-    def _centres_and_steps(self) -> np.ndarray:
-        pairs = [(n.centre, max((n.scale or 1) / GRID, 5e-324)) for n in self.numbers]
-        return np.array(pairs).reshape(-1, 2).T[:, :, None]
+    def _statistics(self) -> np.ndarray:
+        """Each number's origin, the centre of its root, and the size of a grid step."""
+        triples = [
+            number.root or (number.centre, 0.0, number.scale or 1) for number in self.numbers
+        ]
+        origins, centres, scales = np.array(triples).reshape(-1, 3).T
+        return np.array([origins, centres, np.maximum(scales / GRID, 5e-324)])[:, :, None]
 
     def encode(self, rows: Rows) -> Inputs:
         """Only − ÷ √ and rounding touch a number, so every machine gets the same integers."""
         count, edge, clipped = len(self.numbers), GRID * CLIP, 0
         grid = np.empty((count + len(self._flagged), len(rows)))
         values, flags = grid[:count], grid[count:]
-        centres, steps = self._centres_and_steps
+        origins, centres, steps = self._statistics
         with np.errstate(over="ignore", under="ignore"):
-            np.subtract(rows.numbers, centres, out=values)
-            if len(self._unscaled):
-                values[self._unscaled] = _root(values[self._unscaled])
+            np.subtract(rows.numbers, origins, out=values)
+            if len(rooted := self._rooted):
+                values[rooted] = root(values[rooted]) - centres[rooted]
             values /= steps
         np.rint(values, out=values)
         flags[:] = 0
@@ -114,15 +129,16 @@ class Encoding:
             values[missing] = 0
             clipped = int(np.count_nonzero(np.abs(values) > edge))
             values.clip(-edge, edge, out=values)
-        slots, codes, start = [np.arange(len(grid))], [], len(grid)
+        slots, codes, places, start = [np.arange(len(grid))], [], [], len(grid)
         for category, column in zip(self.categories, rows.categories, strict=True):
-            used, code = category.encode(column)
+            used, code, place = category.encode(column)
             slots.append(start + used)
             codes.append(code)
+            places.append(place)
             start += len(category.values) + SPARE
-        return Inputs(np.concatenate(slots), grid, codes, clipped)
+        return Inputs(np.concatenate(slots), grid, codes, places, clipped)
 
 
-def _root(deviations: np.ndarray) -> np.ndarray:
-    """Scale units for a column of unknown scale: 0.001, 1 and 1,000 become 0.09, 0.5 and 2.8."""
+def root(deviations: np.ndarray) -> np.ndarray:
+    """Tames a long tail or an unknown scale: 0.001, 1 and 1,000 become 0.09, 0.5 and 2.8."""
     return np.copysign(np.sqrt(np.sqrt(np.abs(deviations))), deviations) / 2

@@ -1,8 +1,9 @@
-"""The hidden layer: integer inputs → integer hidden rows, the same on every machine."""
+"""The random layer: integer inputs → integer hidden rows, the same on every machine."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from mr_elm.elm.kernels import int8_operand
 COARSE = 256  # grid points in one scale unit at narrow precision, and for biases
 SMOOTH_NODES = 256  # steeper nodes come in gradually, so that any prefix is a good network
 PIECE_NODES, PIECE_CELLS = 256, 2**17  # activations are worked out in pieces that fit the cache
+ARRAYS = ("biases", "tables", "weights", "shifts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,9 @@ class Layer:
     weights: np.ndarray  # (P, L, slots + 1) int8
     biases: np.ndarray  # (P, L) int64
     shifts: np.ndarray  # (P, L) int8, not negative
+
+    name: ClassVar = "random"
+    holds_out: ClassVar = False
 
     @property
     def members(self) -> int:
@@ -77,6 +82,15 @@ class Layer:
                     cells = matrix[band] @ values[:, start : start + width]
                     self._look_up(cells, band, h[1:][band, start : start + width])
             yield h
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        header = {key: getattr(self, key) for key in ("kinds", "precision", "units")}
+        return header, {key: getattr(self, key) for key in ARRAYS}
+
+    @classmethod
+    def of(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        kinds, units = tuple(header["kinds"]), tuple(header["units"])
+        return cls(kinds, header["precision"], units, **{key: arrays[key] for key in ARRAYS})
 
     def _augment(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
         """The inputs on this precision's grid, then ‖x‖² if needed, then 1; and their slots."""

@@ -3,6 +3,7 @@
 Operands are (vectors, n), with n at most BLOCK. `gram` fills at least the upper triangle.
 """
 
+from functools import cache
 from typing import Any
 
 import numkong
@@ -67,8 +68,25 @@ def fastest(narrow: bool) -> Float64:
     np.empty(31 * 2**20, np.uint8)
     if not narrow:
         return Float64()
+    return Int8() if _int8_is_usable() else Float32()
+
+
+@cache
+def _int8_is_usable() -> bool:
+    """Whether the processor has int8 products, and they agree with plain integers.
+
+    The trial has the extreme values, on which a saturating instruction would differ, and sizes
+    that leave ragged edges.
+    """
     capabilities = numkong.get_capabilities()
-    return Int8() if any(capabilities.get(name) for name in INT8_HARDWARE) else Float32()
+    if not any(capabilities.get(name) for name in INT8_HARDWARE):
+        return False
+    a = int8_operand(37, 331)
+    a[:] = np.arange(a.size).reshape(a.shape) ** 2 % 255 - 127
+    a[0], a[1] = 127, -127
+    kernel, plain = Int8(), a.astype(np.int64) @ a.T.astype(np.int64)
+    same_gram = np.array_equal(np.triu(kernel.gram(a)), np.triu(plain))
+    return same_gram and np.array_equal(kernel.cross(a, a[:5]), plain[:, :5])
 
 
 def int8_operand(vectors: int, length: int) -> np.ndarray:
@@ -77,3 +95,10 @@ def int8_operand(vectors: int, length: int) -> np.ndarray:
     memory = np.empty(vectors * stride + 64, np.int8)
     start = -memory.ctypes.data % 64
     return memory[start : start + vectors * stride].reshape(vectors, stride)[:, :length]
+
+
+def int8_columns(a: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The chosen columns of an operand, as another."""
+    result = int8_operand(len(a), len(chosen))
+    result[:] = a[:, chosen]
+    return result

@@ -8,10 +8,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mr_elm.elm.side import copies_per_row
+from mr_elm.elm.side import SKETCH, copies_per_row
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums, to_floats, to_integers
 from mr_elm.elm.targets import POINT
+from mr_elm.elm.validation import Problem
 
 
 class Member(NamedTuple):
@@ -33,20 +34,31 @@ class Moments:
     offsets: np.ndarray
     scales: np.ndarray
     totals: np.ndarray  # each output's sum of squares
-    cross: np.ndarray  # (members, L, outputs), in integer steps of H
+    held_totals: np.ndarray  # the same over the held-out rows
+    cross: np.ndarray  # (parts, 1 + L, outputs), in integer steps of H
 
     @classmethod
     def of(cls, spec: Spec, sums: Sums) -> Self:
         """The sums must hold at least one row."""
         if spec.schema.task != "classify":
             outputs = [_real_output(sums, j) for j in range(len(spec.schema.targets))]
-            offsets, scales, totals, cross = (np.array(a) for a in zip(*outputs, strict=True))
-            return cls(spec, sums, [], offsets, scales, totals, cross.transpose(1, 2, 0))
+            *statistics, cross = (np.array(a) for a in zip(*outputs, strict=True))
+            offsets, scales, totals, held_totals = statistics
+            return cls(
+                spec, sums, [], offsets, scales, totals, held_totals, cross.transpose(1, 2, 0)
+            )
         classes = sorted(sums.class_counts, key=class_order)
         v = to_floats(np.stack([sums.v[f"c:{label}"] for label in classes], axis=-1))
         shares = v[0, 0] / sums.rows
-        cross = v[:, 1:] - to_floats(sums.u[:, :, 1 : sums.order])[:, :, None] * shares
-        return cls(spec, sums, classes, shares, np.ones_like(shares), v[0, 0] * (1 - shares), cross)
+        cross = v - to_floats(sums.u[:, :, : sums.order])[:, :, None] * shares
+        totals, held_totals = v[0, 0] * (1 - shares), v[-1, 0] * (1 - 2 * shares)
+        held_totals += v[-1, 0].sum() * shares**2
+        return cls(spec, sums, classes, shares, np.ones_like(shares), totals, held_totals, cross)
+
+    @property
+    def held_out(self) -> int:
+        """The number of rows that are summed apart for validation."""
+        return int(self.sums.u[0, -1, 0]) if self.spec.layer.holds_out else 0
 
     @cached_property
     def copies(self) -> float:
@@ -64,7 +76,40 @@ class Moments:
             row[i:] -= means[i:] * (means[i] * rows)
             start += side - 1 - i
         floor = np.finfo(float).eps * max(float(np.trace(gram) + rows * means @ means), 1.0)
-        return Member(gram, self.cross[index, :nodes] * units[:, None], means, floor)
+        return Member(gram, self.cross[index, 1 : nodes + 1] * units[:, None], means, floor)
+
+    def problem(self, nodes: int) -> Problem:
+        """Fit the first `nodes` nodes on the other rows, and judge them on those held out."""
+        order, units = self.sums.order, np.r_[1, self.spec.layer.node_units[:nodes]]
+        (whole, held), gram, start = self.sums.u[0], np.zeros((2, nodes + 1, nodes + 1)), 0
+        cells = np.array([whole - held, held])
+        for i, unit in enumerate(units):
+            np.multiply(
+                cells[:, start : start + nodes + 1 - i], units[i:] * unit, out=gram[:, i, i:]
+            )
+            start += order - i
+        whole, held = self.cross[:, : nodes + 1] * units[:, None]
+        return Problem.of(gram, np.array([whole - held, held]))
+
+    def ensemble_share(self, beta: np.ndarray) -> np.ndarray | float:
+        """For each output, the squared error of the members' mean over the mean of their own."""
+        side = self.sums.side
+        if "sketch 0" not in side:
+            return 1.0
+        hidden = [side[f"sketch {member}"].reshape(-1, SKETCH) for member in range(len(beta))]
+        targets = np.zeros((len(self.offsets), SKETCH))
+        for key in self.sums.v:
+            kind, _, rest = key.partition(":")
+            j, exponent = (
+                (self.classes.index(rest), 0) if kind == "c" else map(int, rest.split(":"))
+            )
+            targets[j] += side.get(f"sketch {key}", 0) * (2.0**exponent / self.scales[j])
+        targets -= (self.offsets / self.scales)[:, None] * hidden[0][0]
+        residuals = (
+            np.array([b.T @ h[: len(b)] for b, h in zip(beta, hidden, strict=True)]) - targets
+        )
+        own = np.square(residuals).sum(axis=2).mean(axis=0)
+        return np.square(residuals.mean(axis=0)).sum(axis=1) / np.maximum(own, 1e-300)
 
 
 def class_order(label: str) -> tuple[float, str]:
@@ -76,8 +121,8 @@ def class_order(label: str) -> tuple[float, str]:
     return value if math.isfinite(value) else math.inf, label
 
 
-def _real_output(sums: Sums, j: int) -> tuple[float, float, float, np.ndarray]:
-    """Target j's mean, spread, sum of squares and column of V, centred before any rounding."""
+def _real_output(sums: Sums, j: int) -> tuple[float, float, float, float, np.ndarray]:
+    """Target j's mean, spread, two sums of squares and column of V, centred before any rounding."""
     rows, prefix = sums.rows, f"t:{j}:"
     limbs = {int(k.removeprefix(prefix)): c for k, c in sums.v.items() if k.startswith(prefix)}
     lowest = min(limbs, default=0)
@@ -88,10 +133,14 @@ def _real_output(sums: Sums, j: int) -> tuple[float, float, float, np.ndarray]:
     mean = v[0, 0] * step / rows
     variance = Fraction(sums.squares.get(j, 0), 4**POINT * rows) - mean**2
     if variance <= 0:
-        return float(mean), 1.0, 0.0, np.zeros(v[:, 1:].shape)
+        return float(mean), 1.0, 0.0, 0.0, np.zeros(v.shape)
     root = math.isqrt(int(variance * 4 ** (POINT + 64)))
     scale = max(float(Fraction(root, 2 ** (POINT + 64))), 5e-324)
     factor = step / (rows * Fraction(scale))
-    centred = v[:, 1:] * rows - to_integers(sums.u[:, :, 1 : sums.order]) * v[0, 0]
+    counts = to_integers(sums.u[:, :, : sums.order])
+    centred = v * rows - counts * v[0, 0]
     cross = (centred * factor.numerator / factor.denominator).astype(np.float64)
-    return float(mean), scale, float(rows * variance / Fraction(scale) ** 2), cross
+    held = Fraction(sums.squares.get(~j, 0), 4**POINT)
+    held += mean * (mean * counts[-1, 0] - 2 * v[-1, 0] * step)
+    total, held_total = (square / Fraction(scale) ** 2 for square in (rows * variance, held))
+    return float(mean), scale, float(total), float(held_total), cross

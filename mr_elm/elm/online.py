@@ -30,7 +30,9 @@ class Recursion:
     def __init__(self, spec: Spec, sums: Sums, start: Solution) -> None:
         self._spec = spec
         self.solution = replace(start, beta=start.beta.copy())
-        self.sound = True  # False once rounding may have spoiled P, or a new class has come
+        self.sound = (
+            True  # False once rounding may have spoiled P, or targets of a new kind have come
+        )
         self._places = {label: place for place, label in enumerate(start.classes)}
         moments = Moments.of(spec, sums)
         self._bases = [self._basis(moments, member) for member in range(spec.layer.members)]
@@ -69,6 +71,8 @@ class Recursion:
         solution, targets = self.solution, rows.targets
         if not isinstance(targets, Labels):
             assert targets is not None
+            if (solution.limits[0] > targets.T).any() or (solution.limits[1] < targets.T).any():
+                return None
             with np.errstate(over="ignore"):
                 scaled = (targets.T - solution.offsets) / solution.scales
             return scaled if np.abs(scaled).max() < SHOCK else None

@@ -1,10 +1,4 @@
-"""Outputs → decisions and probabilities. They depend on the spec and the sums alone.
-
-A least-squares score estimates its class's probability, but it strays below 0 and is too timid
-where classes are well apart. So a probability is proportional to softplus(score / knee)^power.
-With nothing learned the knee is near 0 and the power near 1, which leaves the class shares. The
-link is the same rising function for every class, so the best score stays the most probable.
-"""
+"""Outputs → decisions, probabilities and intervals. They depend on the spec and the sums alone."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,27 +6,25 @@ from functools import cached_property
 
 import numpy as np
 
+from mr_elm.elm.calibration import LEVELS, Link, as_classes, softmax
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
+from mr_elm.errors import MrElmError
 
-# log(power − 1) and log(knee) are linear in the terms of `_link`. The coefficients are fitted for
-# log loss and bias on held-out rows of 96 models: real and synthetic tables, 2 to 500 classes,
-# 37 to 32,561 rows. They suit noisy tables; on noise-free ones they err towards caution.
-POWER = np.array([-1.28, 1.24, -1.25, -1.07, 0.82, 0.9])
-KNEE = np.array([-2.58, 2.26, -1.23, -1.23, 0.5, 0.11])
-SKILLS = (0.01, 0.99)  # the range of R² over which the coefficients hold
-SURE = 0.92  # past this R² the fitted link levels off, but confidence must go on rising
 OUTPUT_CELLS = 2**18  # rows × outputs that are worked out at a time
 
 
 @dataclass
 class Predictions:
+    """With a `threshold`, the rarer of two classes, or a label, is chosen from that probability."""
+
     spec: Spec
     solution: Solution
     rows: Rows
     outputs: np.ndarray
     balanced: bool = False
+    threshold: float | None = None
 
     @cached_property
     def probabilities(self) -> np.ndarray:
@@ -41,19 +33,34 @@ class Predictions:
     @cached_property
     def decisions(self) -> np.ndarray:
         """Each row's place in `solution.classes`; or (n, targets) numbers, 0/1 for labels."""
-        if self.spec.schema.task == "regress":
-            return self.outputs
-        if self.spec.schema.task == "multilabel":
-            return (self.probabilities > 0.5).astype(np.int64)
-        return (self.probabilities if self.balanced else self.outputs).argmax(axis=1)
+        task, threshold = self.spec.schema.task, self.threshold
+        if task == "regress":
+            return self.outputs.clip(*self.solution.limits)
+        if task == "multilabel":
+            p = self.probabilities
+            return (p > 0.5 if threshold is None else p >= threshold).astype(np.int64)
+        if threshold is not None:
+            rarer = rarer_class(self.solution)
+            return np.where(self.probabilities[:, rarer] >= threshold, rarer, 1 - rarer)
+        by_score = self.spec.layer.name == "random" and not self.balanced
+        return (self.outputs if by_score else self.probabilities).argmax(axis=1)
+
+
+def rarer_class(solution: Solution) -> int:
+    """Of two classes, the place of the one with fewer rows; of equals, the second."""
+    return int(solution.offsets[-1] <= solution.offsets[0])
 
 
 def predictions(
-    spec: Spec, solution: Solution, rows: Rows, balanced: bool = False
+    spec: Spec,
+    solution: Solution,
+    rows: Rows,
+    balanced: bool = False,
+    threshold: float | None = None,
 ) -> Iterator[Predictions]:
     """In parts whose size does not follow the number of classes."""
     for part in rows.blocks(max(OUTPUT_CELLS // len(solution.offsets), 512)):
-        yield Predictions(spec, solution, part, solution.outputs(spec, part), balanced)
+        yield Predictions(spec, solution, part, solution.outputs(spec, part), balanced, threshold)
 
 
 def probabilities(
@@ -63,37 +70,47 @@ def probabilities(
 
     `balanced` gives the probabilities of a world in which all classes are equally common.
     """
-    if spec.schema.task == "multilabel":
-        labels = [
-            _link(
-                np.c_[1 - scores, scores], np.array([1 - share, share]), skill, solution, balanced
-            )
-            for scores, share, skill in zip(
-                outputs.T, solution.offsets, solution.skills, strict=True
-            )
-        ]
-        return np.stack([pair[:, 1] for pair in labels], axis=1)
-    shares = solution.offsets
-    skill = float(np.average(solution.skills, weights=shares * (1 - shares) + 1e-300))
-    return _link(outputs, shares, skill, solution, balanced)
+    link = spec.calibration.link if spec.calibration else Link()
+    scores, shares, skills = as_classes(
+        spec.schema.task, outputs, solution.offsets, solution.skills
+    )
+    logits = link.logits(scores, shares, skills)
+    if balanced:  # a label that is never or always set has nothing to balance
+        logits -= np.log(np.where(shares.all(axis=-1, keepdims=True), shares, 1))
+    p = softmax(logits)
+    if spec.layer.name == "random" and not balanced:
+        p = _best_score_first(p, scores)
+    return p[..., 1] if spec.schema.task == "multilabel" else p
 
 
-def _link(
-    scores: np.ndarray, shares: np.ndarray, skill: float, solution: Solution, balanced: bool
-) -> np.ndarray:
-    skill = float(np.clip(skill, *SKILLS))
-    clarity = min(skill * solution.focus, SKILLS[1])  # the R² of the contrasts that are learned
-    logs = np.log([clarity, 1 - skill, clarity / skill, 1 / (shares @ shares)])
-    terms = np.r_[1, logs, np.sqrt(solution.leverage)]
-    power, knee = 1 + np.exp(POWER @ terms), np.exp(KNEE @ terms)
-    power *= max((1 - SURE) / (1 - skill), 1) ** 0.5
-    logits = np.maximum(scores / knee, -700)  # exp(−700) > 0
-    softplus = np.log1p(np.exp(np.minimum(logits, 40)))
-    logits = np.log(np.maximum(softplus, logits, out=softplus), out=softplus)
-    logits *= power
-    if balanced and shares.all():  # a label that is never or always set has nothing to balance
-        logits -= np.log(shares)
-    logits -= logits.max(axis=1, keepdims=True)
-    odds = np.exp(np.maximum(logits, -700, out=logits), out=logits)  # underflow is slow
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
+def _best_score_first(p: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The papers' ELM chooses the class with the best score, so that must be the most probable.
+
+    Where the link disagrees, that class gets just enough more.
+    """
+    best = scores.argmax(axis=-1, keepdims=True)
+    chosen = np.take_along_axis(p, best, axis=-1)
+    more = np.where(p.argmax(axis=-1, keepdims=True) == best, 0, 1e-6)
+    more += p.max(axis=-1, keepdims=True) - chosen
+    np.put_along_axis(p, best, chosen + more, axis=-1)
+    return p / (1 + more)
+
+
+def intervals(
+    spec: Spec, solution: Solution, outputs: np.ndarray, coverage: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The lower and upper ends, each (n, targets), that hold this share of new rows' targets.
+
+    Their shape is that of the sample's held-out residuals, and their size follows the model's
+    present validation error.
+    """
+    if spec.calibration is None:
+        raise MrElmError("A model of format 1 has no intervals. Run refresh to make it format 2.")
+    ends = np.empty((2, *outputs.shape))
+    levels = (1 - coverage) / 2, (1 + coverage) / 2
+    for j, edges in enumerate(spec.calibration.edges):
+        table = np.array([np.interp(levels, LEVELS, q) for q in spec.calibration.residuals[j]])
+        offsets = table[np.searchsorted(edges, outputs[:, j])].T * solution.validation_errors[j]
+        ends[:, :, j] = outputs[:, j] + [np.minimum(offsets[0], 0), np.maximum(offsets[1], 0)]
+    lower, upper = ends.clip(*solution.limits)
+    return lower, upper

@@ -1,22 +1,86 @@
 """Side sums: named counts of the rows, which are kept beside U and V and outside the digest.
 
-They add and subtract as exactly as U does. "buckets" counts the fingerprints in each of a few
-buckets. The share of buckets left empty tells how many rows are distinct (linear counting), which
-matters because a copy of a row is no evidence against overfitting.
+They add and subtract as exactly as U does.
+
+- "buckets" counts the fingerprints in each of a few buckets. The share of buckets left empty tells
+  how many rows are distinct (linear counting). A copy is no evidence against overfitting.
+- "shaping" counts the copies held of each row that shaped the spec, and "values" the rows that
+  have each category value that the spec names. They tell what an erasure has left behind.
+- "targets" counts each real target in bins, which bound the predictions.
+- Those that start with "sketch" add up an ensemble's hidden rows and targets in buckets. A bucket's
+  residual is then the sum of its rows' residuals, which gives the error of the members' mean.
 """
 
 import math
 
 import numpy as np
 
+from mr_elm.elm.encoding import Inputs
+from mr_elm.elm.rows import Rows
+from mr_elm.elm.spec import Spec
+from mr_elm.elm.validation import is_held_out
+
 BUCKETS = 8192  # good to a few percent up to 50,000 distinct rows; past that, copies matter little
 MOST_COPIES = 20.0
 PLENTY = 60.0  # bits of variety at which no two rows are equal by chance
+BINS = 4096  # of a target: a float32's sign, exponent and first three bits
+SKETCH = 512  # buckets, which give an ensemble's error within a few percent
+SKETCH_ALL = 4096  # of a table with more sample rows than this, only one row in eight is sketched
 
 
-def side_sums(fingerprints: np.ndarray) -> dict[str, np.ndarray]:
-    """A block's share of each side sum, as a flat array of integers."""
-    return {"buckets": np.bincount((fingerprints % BUCKETS).astype(np.intp), minlength=BUCKETS)}
+def side_sums(spec: Spec, rows: Rows, x: Inputs, keys: np.ndarray) -> dict[str, np.ndarray]:
+    """A block's share of each side sum, as a flat array of integers. `keys` are fingerprints."""
+    side = {"buckets": np.bincount((keys % BUCKETS).astype(np.intp), minlength=BUCKETS)}
+    if not (spec.calibration and spec.shaping):
+        return side
+    shaping, ordered = spec.shaping.keys, np.sort(keys)  # a search is quicker in order
+    places = np.minimum(np.searchsorted(shaping, ordered), len(shaping) - 1)
+    side["shaping"] = np.bincount(places[shaping[places] == ordered], minlength=len(shaping))
+    if x.places:
+        columns = zip(x.places, spec.encoding.categories, strict=True)
+        side["values"] = np.concatenate([np.bincount(p, minlength=c.size) for p, c in columns])
+    if spec.schema.task == "regress" and isinstance(rows.targets, np.ndarray):
+        targets = zip(rows.targets, spec.calibration.centres, spec.calibration.scales, strict=True)
+        side["targets"] = np.concatenate([_target_bins(*target) for target in targets])
+    return side
+
+
+def _target_bins(values: np.ndarray, centre: float, scale: float) -> np.ndarray:
+    """Eight bins for each doubling of the distance from the centre; then the negative values."""
+    with np.errstate(over="ignore", under="ignore"):
+        bits = ((values - centre) / scale).clip(-1e38, 1e38).astype(np.float32).view(np.uint32)
+    return np.r_[np.bincount(bits >> 20, minlength=BINS), np.count_nonzero(values < 0)]
+
+
+def target_limits(spec: Spec, counts: np.ndarray) -> np.ndarray:
+    """(2, targets): the range of the targets held, and a quarter more on either side.
+
+    The margin stops at zero if no target is negative.
+    """
+    assert spec.calibration
+    limits = []
+    for row, centre, scale in zip(
+        counts.reshape(-1, BINS + 1), spec.calibration.centres, spec.calibration.scales, strict=True
+    ):
+        filled = np.flatnonzero(row[:BINS]).astype(np.uint32)
+        edges = (np.r_[filled, filled + 1] << 20).view(np.float32).astype(float)
+        with np.errstate(over="ignore"):
+            margin = np.array([-1, 1]) * np.ptp(edges) / 4
+            low, high = centre + scale * (np.array([edges.min(), edges.max()]) + margin)
+        limits.append((low if row[BINS] else max(low, 0), high))
+    return np.array(limits).T
+
+
+def sketch(spec: Spec, columns: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """(vectors, n) whole numbers → their (vectors, SKETCH) sums over the rows of each bucket."""
+    assert spec.shaping
+    rows = np.flatnonzero(is_held_out(keys) | (len(spec.shaping.keys) <= SKETCH_ALL))
+    buckets = (keys[rows] >> 32) % SKETCH
+    order = np.argsort(buckets)
+    filled, starts = np.unique(buckets[order], return_index=True)
+    sums = np.zeros((len(columns), SKETCH), np.int64)
+    sums[:, filled] = np.add.reduceat(columns[:, rows[order]].astype(np.int64), starts, axis=1)
+    return sums
 
 
 def variety(columns: list[np.ndarray]) -> float:

@@ -7,19 +7,36 @@ from typing import Any, Self
 
 import numpy as np
 
+from mr_elm.elm.calibration import Calibration, Link
 from mr_elm.elm.encoding import Category, Encoding, Number
+from mr_elm.elm.fitted import FittedLayer
 from mr_elm.elm.hidden import Layer
 from mr_elm.elm.kernels import BLOCK
 from mr_elm.elm.packing import Buffers, pack, unpack
 from mr_elm.elm.schema import Schema
+from mr_elm.elm.tally import Counts
+
+CALIBRATION = ("centres", "scales", "edges", "residuals")
 
 
 @dataclass(frozen=True, eq=False)
 class Spec:
     schema: Schema
     encoding: Encoding  # its columns are in the order of the schema's
-    layer: Layer
+    layer: Layer | FittedLayer
     variety: float  # of the sample's rows, in bits: see `side`
+    # The rest changes no sum in the digest. A spec of format 1 has none of it.
+    calibration: Calibration | None = None
+    shaping: Counts | None = None  # the fingerprints of the rows that shaped the spec
+
+    @property
+    def format(self) -> int:
+        return 1 if self.calibration is None else 2
+
+    @property
+    def parts(self) -> int:
+        """How many U and V there are: one for each member, and one for any held-out rows."""
+        return self.layer.members + self.layer.holds_out
 
     @property
     def block_rows(self) -> int:
@@ -29,12 +46,12 @@ class Spec:
     @property
     def sums_bytes(self) -> int:
         """The size of U's upper triangles."""
-        return self.layer.members * self.layer.size**2 * (4 if self.layer.narrow else 8)
+        return self.parts * self.layer.size**2 * (4 if self.layer.narrow else 8)
 
     @property
     def mapper_bytes(self) -> int:
         """A mapper's sums, and the room that one member's product needs."""
-        return self.sums_bytes + 4 * self.sums_bytes // self.layer.members
+        return self.sums_bytes + 4 * self.sums_bytes // self.parts
 
     @cached_property
     def digest(self) -> str:
@@ -44,20 +61,25 @@ class Spec:
         return hash_buffers(pack(header, arrays))
 
     def pack(self) -> Buffers:
-        return pack(*self._contents())
+        header, arrays = self._contents()
+        if self.calibration and self.shaping:
+            header |= {"error": self.calibration.error, "link": self.calibration.link}
+            arrays |= {key: getattr(self.calibration, key) for key in CALIBRATION}
+            arrays |= {"shaping": self.shaping.keys, "copies": self.shaping.counts.astype(np.int32)}
+        return pack(header, arrays)
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        layer = self.layer
-        header = {
+        header, arrays = self.layer.contents()
+        numbers, categories = self.encoding.numbers, self.encoding.categories
+        header |= {
             "schema": asdict(self.schema),
-            "numbers": [[n.centre, n.scale, n.flagged] for n in self.encoding.numbers],
-            "categories": [category.values for category in self.encoding.categories],
-            "kinds": layer.kinds,
-            "precision": layer.precision,
-            "units": layer.units,
+            "numbers": [[n.centre, n.scale, n.flagged, *n.root] for n in numbers],
+            "categories": [category.values for category in categories],
             "variety": self.variety,
         }
-        return header, {k: getattr(layer, k) for k in ("biases", "tables", "weights", "shifts")}
+        if any(category.rare for category in categories):
+            header["rare"] = [category.rare for category in categories]
+        return header, arrays
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
@@ -68,13 +90,18 @@ class Spec:
         }
         schema = Schema(**fields)
         numbers = zip(schema.numbers, header["numbers"], strict=True)
-        categories = zip(schema.categories, header["categories"], strict=True)
+        rare = header.get("rare", [()] * len(schema.categories))
+        categories = zip(schema.categories, header["categories"], rare, strict=True)
         encoding = Encoding(
-            tuple(Number(name, *statistics) for name, statistics in numbers),
-            tuple(Category(name, tuple(values)) for name, values in categories),
+            tuple(Number(name, a, b, c, tuple(root)) for name, (a, b, c, *root) in numbers),
+            tuple(Category(name, tuple(values), tuple(more)) for name, values, more in categories),
         )
-        layer = Layer(tuple(header["kinds"]), header["precision"], tuple(header["units"]), **arrays)
-        return cls(schema, encoding, layer, header["variety"])
+        layer = (FittedLayer if header.get("layer") == "fitted" else Layer).of(header, arrays)
+        if "link" not in header:
+            return cls(schema, encoding, layer, header["variety"])
+        link, shaping = Link(*header["link"]), Counts(arrays["shaping"], arrays["copies"])
+        calibration = Calibration(header["error"], link, *(arrays[key] for key in CALIBRATION))
+        return cls(schema, encoding, layer, header["variety"], calibration, shaping)
 
 
 def hash_buffers(buffers: Buffers) -> str:

@@ -23,29 +23,32 @@ class Columns(dict[str, np.ndarray]):
     """V, by the key of each column of T. A column is zero until something is added to it."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self.shape = shape  # of a column: (digits, members, 1 + L)
+        self.shape = shape  # of a column: (digits, parts, 1 + L)
 
     def __missing__(self, key: str) -> np.ndarray:
         return self.setdefault(key, np.zeros(self.shape, np.int64))
 
 
 def zero_u(spec: Spec) -> np.ndarray:
-    """(digits, members, cells): each member's upper triangle, row after row."""
-    digits, members, order = zero_v(spec).shape
-    return np.zeros((digits, members, order * (order + 1) // 2), np.int64)
+    """(digits, parts, cells): each part's upper triangle, row after row. See `Spec.parts`."""
+    digits, parts, order = zero_v(spec).shape
+    return np.zeros((digits, parts, order * (order + 1) // 2), np.int64)
 
 
 def zero_v(spec: Spec) -> Columns:
-    return Columns((1 if spec.layer.narrow else 2, spec.layer.members, 1 + spec.layer.size))
+    return Columns((1 if spec.layer.narrow else 2, spec.parts, 1 + spec.layer.size))
 
 
 @dataclass(eq=False)
 class Sums:
-    """Node 0 is the constant 1, so u₀₀ counts the rows and v₀ counts each class."""
+    """Node 0 is the constant 1, so u₀₀ counts the rows and v₀ counts each class.
+
+    `squares` has each real target's Σt² under its place j, and that of held-out rows under ~j.
+    """
 
     u: np.ndarray
     v: Columns
-    squares: Counter[int] = field(default_factory=Counter)  # real target → Σt², see `targets`
+    squares: Counter[int] = field(default_factory=Counter)  # in the unit of `Targets.squares`
     check: int = 0  # the sum of the rows' fingerprints, modulo 2⁶⁴
     side: dict[str, np.ndarray] = field(default_factory=dict)  # see `side`
 

@@ -1,6 +1,7 @@
 """Threads that share out work. NumPy, polars and the kernels release the GIL while they compute."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -28,7 +29,9 @@ class _OneThread(ContextDecorator):
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit = _controller().limit(limits=1, user_api="blas")
+                self._limit = _controller("scipy.linalg" in sys.modules).limit(
+                    limits=1, user_api="blas"
+                )
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -39,7 +42,8 @@ class _OneThread(ContextDecorator):
 
 
 @cache
-def _controller() -> Any:
+def _controller(with_scipy: bool) -> Any:
+    """SciPy brings a BLAS of its own, which a controller sees only if it is loaded already."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -29,22 +29,24 @@ except ImportError as error:
 
 
 class _ELM(BaseEstimator):
-    """`hidden`, `nodes`, `members`, `ridge` and `precision` are as for `mr-elm train`.
+    """`layer`, `hidden`, `nodes`, `members`, `ridge` and `precision` are as for `mr-elm train`.
 
-    `random_state` seeds the hidden layer, which `fit` draws once. X may be an array, a sparse
+    `random_state` seeds the hidden layer, which `fit` makes once. X may be an array, a sparse
     matrix or a data frame, with categories and missing cells.
     """
 
     _kind: ClassVar[type[Learner]] = Learner
+    _automatic: ClassVar = "auto"  # what `layer="auto"` asks for
 
     def __init__(
         self,
-        hidden: int = Network.hidden,
-        nodes: str = Network.nodes,
-        members: int = Network.members,
+        hidden: int | None = None,
+        nodes: str | None = None,
+        members: int | None = None,
         ridge: Ridge = "auto",
         precision: str = Network.precision,
         random_state: Any = Network.seed,
+        layer: str = Network.layer,
     ) -> None:
         self.hidden = hidden
         self.nodes = nodes
@@ -52,6 +54,7 @@ class _ELM(BaseEstimator):
         self.ridge = ridge
         self.precision = precision
         self.random_state = random_state
+        self.layer = layer
 
     def fit(self, X: Any, y: Any) -> Self:
         """Freeze a new spec, and learn these rows alone."""
@@ -93,9 +96,10 @@ class _ELM(BaseEstimator):
             raise UsageError(
                 f"The task of {origin[0]} is {schema.task}: {cls.__name__} cannot load it."
             )
-        self = cls(
-            learner.nodes, ",".join(layer.kinds), layer.members, learner.ridge, layer.precision
-        )
+        self = cls(ridge=learner.ridge, layer=layer.name)
+        if layer.name == "random":
+            self.hidden, self.nodes = learner.nodes, ",".join(layer.kinds)
+            self.members, self.precision = layer.members, layer.precision
         self._adopt(learner, given_y.originals_of(learner.classes, schema))
         self._origin = origin
         return self
@@ -118,7 +122,8 @@ class _ELM(BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = secrets.randbits(32) if seed is None else int(seed.random() * 2**32)
-        network = Network(self.hidden, self.nodes, self.members, self.precision, int(seed))
+        layer = self._automatic if self.layer == "auto" else self.layer
+        network = Network(self.hidden, self.nodes, self.members, self.precision, int(seed), layer)
         features = _features(X)
         wanted, task, originals = self._first_targets(y)
         batch = _paired(features, wanted)
@@ -236,13 +241,13 @@ class ELMClassifier(ClassifierMixin, _ELM):
 class OSELMRegressor(ELMRegressor):
     """OS-ELM regression, for predicting after every row. With `members` > 1 it is EOS-ELM."""
 
-    _kind = SequentialLearner
+    _kind, _automatic = SequentialLearner, "random"
 
 
 class OSELMClassifier(ELMClassifier):
     """OS-ELM classification, for predicting after every row. With `members` > 1 it is EOS-ELM."""
 
-    _kind = SequentialLearner
+    _kind, _automatic = SequentialLearner, "random"
 
 
 def _vector(values: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from mr_elm.elm import threads
 from mr_elm.elm.moments import class_order
 from mr_elm.elm.network import Network, Ridge
 from mr_elm.elm.rows import Index, Labels, Rows, regrouped
-from mr_elm.elm.shaping.freeze import freeze
+from mr_elm.elm.shaping.freeze import freeze, wanted_rows
 from mr_elm.elm.solve import Solution, solve
 from mr_elm.elm.spec import Schema, Spec
 from mr_elm.elm.sums import Sums
@@ -47,7 +47,10 @@ def sample_index(height: int, width: int) -> Index:
     """A small table whole, as `train` samples a small file; or else rows from all over it."""
     if height * width <= 2**20:
         return slice(None)
-    count = min(height, 8192, max(2**22 // width, 512))
+    return _some(height, min(height, 8192, max(2**22 // width, 512)))
+
+
+def _some(height: int, count: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(height, count, replace=False))
 
 
@@ -64,9 +67,11 @@ class Learner:
     @classmethod
     def start(cls, schema: Schema, batch: Batch, network: Network, ridge: Ridge) -> Self:
         features = batch.features
-        spec = freeze(
-            schema, batch.rows(schema, sample_index(features.height, features.width)), network
-        )
+        index = sample_index(features.height, features.width)
+        if network.kind != "random":
+            wanted = wanted_rows(batch.rows(schema, slice(1)))
+            index = slice(None) if features.height <= 2 * wanted else _some(features.height, wanted)
+        spec = freeze(schema, batch.rows(schema, index), network)
         learner = cls(spec, Sums.zero(spec), [], ridge, spec.layer.size)
         sums, fingerprints = learner._sum(batch, 1)
         learner._apply(sums, fingerprints)
@@ -161,11 +166,11 @@ class Learner:
         numbers = [schema.numbers.index(name) for name in spec.schema.numbers]
         categories = [kept.categories[schema.categories.index(n)] for n in spec.schema.categories]
         kept = Rows(kept.numbers[numbers], categories, kept.targets)
-        fresh = Learner(spec, Sums.zero(spec), [], self.ridge, self.nodes)
+        fresh = Learner(spec, Sums.zero(spec), [], self.ridge, spec.layer.size)
         fresh._absorb(*sum_rows(spec, [kept]))
         fresh._add(batch)
         self.settled()
-        self.spec, self.sums, self.ledger = spec, Sums.zero(spec), []
+        self.spec, self.sums, self.ledger, self.nodes = spec, Sums.zero(spec), [], fresh.nodes
         self._apply(fresh.sums, net(fresh.ledger or []))
         self.early = (
             None if count == ENOUGH else (network, Rows.join([kept, batch.rows(spec.schema)]))

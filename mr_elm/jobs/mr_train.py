@@ -10,7 +10,6 @@ from typing import Any
 
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.sums import Sums, zero_u, zero_v
-from mr_elm.elm.targets import target_columns
 from mr_elm.tasks import emit
 from mr_elm.tasks.mapper import SummingMapper
 from mr_elm.tasks.protocol import Record, Value, add_up
@@ -25,14 +24,16 @@ class Algorithm1(SummingMapper):
         self.sums = Sums(self.u, self.v)
 
     def mapper(self, _: int, rows: Rows) -> None:
-        """Map (lines 5–14): u_ij += h_i·h_j and v_ij += h_i·t_j. Each member has its own."""
+        """Map (lines 5–14): u_ij += h_i·h_j and v_ij += h_i·t_j.
+
+        Each member of an ensemble is a part with its own u and v, and so are the held-out rows.
+        """
         x = self.spec.encoding.encode(rows)
-        t = target_columns(rows, self.spec.layer.precision)
-        for member, h in enumerate(self.spec.layer.hidden(x)):
-            self.u[0, member] += self.gram(h)  # u += hᵀh
+        hidden = self.spec.layer.hidden(x)
+        for part, (h, t) in enumerate(self.parts(rows, x, hidden)):
+            self.u[0, part] += self.gram(h)  # u += hᵀh
             for j, column in self.cross(h, t):
-                self.v[j][0, member] += column  # v += hᵀt
-        self.keep_books(rows, x, t)
+                self.v[j][0, part] += column  # v += hᵀt
 
     def mapper_final(self) -> Iterator[Record]:
         """Close (lines 15–20): emit each u_ij and v_ij under its matrix index."""

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from mr_elm.elm.network import Network
 from mr_elm.elm.rows import Rows
-from mr_elm.elm.shaping.freeze import freeze
+from mr_elm.elm.shaping.freeze import freeze, wanted_rows
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError, log
 from mr_elm.model import Model
 from mr_elm.tables.detect.columns import Roles, infer, resolve
 from mr_elm.tables.detect.files import Data, discover
 from mr_elm.tables.detect.header import Expected
-from mr_elm.tables.detect.sample import sample
+from mr_elm.tables.detect.sample import large_sample, sample
 from mr_elm.tables.faults import BadRows, quote
 from mr_elm.tables.match import by_name, conform, first_columns, listing, match
 from mr_elm.tables.read.convert import convert, good_rows
@@ -32,7 +32,8 @@ def train_job(data: Data, reading: Reading, roles: Roles, network: Network) -> J
     ignored = resolve(roles.ignore, names, "ignore")
     needed = tuple(name for name in names if name not in ignored)
     targets = resolve(roles.target, names, "target") or names[-1:]
-    tables = sample(conform(sources, Schema(names, needed, (), targets[:1], ""), "insert"))
+    as_text = conform(sources, Schema(names, needed, (), targets[:1], ""), "insert")
+    tables, is_whole = sample(as_text)
     filled = _with_rows(tables, [table.frame.height for table in tables])
     schema = replace(infer(names, filled, roles), decimal=first.layout.label_decimal)
     _tell(schema, sources, first, guessed=not roles.target)
@@ -41,8 +42,11 @@ def train_job(data: Data, reading: Reading, roles: Roles, network: Network) -> J
         rows, faults = convert(table, schema)
         parts.append(rows.take(good_rows(table, faults)) if faults else rows)
     _with_rows(filled, list(map(len, parts)))
+    sources = conform(sources, schema, "insert")
+    if network.kind != "random" and not is_whole:
+        parts = large_sample(sources, schema, wanted_rows(parts[0])) or parts
     spec = freeze(schema, Rows.join(parts), network)
-    job = Job("train", spec, conform(sources, schema, "insert"), reading.max_bad_rows, ledger=True)
+    job = Job("train", spec, sources, reading.max_bad_rows, ledger=True)
     return replace(job, inferred=True, guessed=schema.numeric_labels and not roles.task)
 
 

@@ -48,6 +48,7 @@ def model_facts(info: dict[str, Any]) -> Grid:
     if info["hidden"] != info["hidden_stored"]:
         nodes += f" of {info['hidden_stored']:,}"
     ridge = cell(info["ridge"])
+    shaping, left = cell(info["shaping_rows"]), cell(info["shaping_rows_removed"])
     facts = {
         "model": info["model"],
         "version": f"{info['version']}, made {info['time']}",
@@ -57,10 +58,13 @@ def model_facts(info: dict[str, Any]) -> Grid:
         "numbers": few(info["numbers"]),
         "categories": few(info["categories"]),
         "left out": few([f"{name} ({why})" for name, why in info["left_out"].items()]),
+        "layer": info["layer"],
         "nodes": f"{nodes} ({info['nodes']}), {info['precision']} precision",
         "members": info["members"],
-        "ridge": f"{ridge}, chosen by GCV" if info["ridge_auto"] else ridge,
+        "ridge": f"{ridge}, chosen by validation" if info["ridge_auto"] else ridge,
         "training RMSE": info["training_error"],
+        "validation RMSE": info["validation_error"],
+        "shaped by": f"{shaping} rows, of which {left} have left" if info["shaping_rows"] else "",
         "ledger": "on" if info["ledger"] else "off: removals are not checked",
         "digest": info["digest"],
     }

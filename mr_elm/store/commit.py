@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from mr_elm.elm.erasure import fits, shaping_rows
 from mr_elm.elm.network import Ridge
 from mr_elm.elm.packing import Buffers
 from mr_elm.elm.solve import solve
@@ -11,7 +12,7 @@ from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums
 from mr_elm.elm.tally import Tally
 from mr_elm.elm.targets import check_class_count
-from mr_elm.errors import MrElmError, WrongDeltaError
+from mr_elm.errors import MrElmError, WrongDeltaError, log
 from mr_elm.store import feed_commits, ledger, receipts, replays
 from mr_elm.store.feed_commits import Commits
 from mr_elm.store.folder import Draft, Folder, LostRaceError
@@ -95,15 +96,19 @@ def commit(
     if model:
         spec, sums = model
         check_class_count(len(sums.class_counts))
-        digest, ridge, error = sums.digest(spec), None, None
+        digest = sums.digest(spec)
         if digest != base.digest or fingerprints:
             files["sums"] = sums.pack()
         kept.pop("solution", None)
+        manifest = replace(manifest, rows=sums.rows, classes=sums.class_counts, digest=digest)
+        shaping, removed = shaping_rows(spec, sums) or (None, None)
+        manifest = replace(manifest, shaping_rows=shaping, shaping_rows_removed=removed)
+        manifest = replace(manifest, ridge=None, error=None, validation_error=None)
         if sums.rows:
             solution = solve(spec, sums, manifest.ridge_setting, manifest.nodes)
-            files["solution"], ridge, error = solution.pack(), solution.ridge, solution.error
-        manifest = replace(manifest, rows=sums.rows, classes=sums.class_counts, digest=digest)
-        manifest = replace(manifest, ridge=ridge, error=error)
+            files["solution"] = solution.pack()
+            manifest = replace(manifest, ridge=solution.ridge, error=solution.error)
+            manifest = replace(manifest, validation_error=solution.validation_error)
     with Draft(folder, base.version + 1) as draft:
         written = {kind: draft.write(kind, data) for kind, data in files.items() if data}
         runs = manifest.ledger
@@ -148,7 +153,7 @@ def _apply(
     folder: Folder, latest: int, spec: Spec, delta: Delta, explain: Callable[[ledger.Audit], str]
 ) -> Applied:
     head = folder.manifest(latest)
-    _check_fit(folder, head, spec, delta)
+    spec = _stored_spec(folder, head, spec, delta)
     past, given, commits = receipts.read(folder, head), delta.signature, delta.commits
     if repeat := replays.by_name(past, delta.id, delta.token, given):
         return _repeated(head, repeat)
@@ -195,6 +200,11 @@ def _remarks(old: Manifest, new: Manifest, audit: ledger.Audit | None) -> Iterat
     """What is legal in a delta, but is often a mistake."""
     if classes := [repr(label) for label in new.classes if label not in old.classes]:
         yield f"New classes: {', '.join(classes[:10])}{', …' if len(classes) > 10 else ''}."
+    if (removed := new.shaping_rows_removed or 0) > (old.shaping_rows_removed or 0):
+        log.info(
+            f"{removed:,} of the {new.shaping_rows:,} rows that shaped the hidden layer have left. "
+            "Their sums are gone; refresh also makes a layer that they have not shaped."
+        )
     if audit and 10 * audit.again > audit.adding:
         yield (
             f"{audit.again:,} of the {audit.adding:,} rows added equal rows that the model already "
@@ -202,8 +212,10 @@ def _remarks(old: Manifest, new: Manifest, audit: ledger.Audit | None) -> Iterat
         )
 
 
-def _check_fit(folder: Folder, head: Manifest, spec: Spec, delta: Delta) -> None:
-    if Spec.unpack(folder.read(head.files["spec"])).digest != spec.digest:
+def _stored_spec(folder: Folder, head: Manifest, spec: Spec, delta: Delta) -> Spec:
+    """The model's spec, if the delta that was summed under `spec` may be added under it."""
+    stored = Spec.unpack(folder.read(head.files["spec"]))
+    if not fits(stored, spec, delta.sums):
         raise WrongDeltaError(
             f"These sums were made for another spec than that of {folder.uri}. "
             "Run the job again for this model."
@@ -213,3 +225,4 @@ def _check_fit(folder: Folder, head: Manifest, spec: Spec, delta: Delta) -> None
             f"These sums come without fingerprints, and {folder.uri} keeps a ledger. "
             "Run the job again for this model."
         )
+    return stored

@@ -3,7 +3,9 @@
 import json
 from dataclasses import replace
 
+from mr_elm.elm.erasure import erased
 from mr_elm.elm.spec import Spec
+from mr_elm.elm.sums import Sums
 from mr_elm.store import receipts
 from mr_elm.store.folder import Folder
 from mr_elm.store.manifest import Manifest
@@ -12,14 +14,19 @@ KIND = "erasures"
 _KEPT_FIELDS = ("version", "time", "action", "id", "changes", "rows", "restored")
 
 
-def without_traces(folder: Folder, head: Manifest) -> receipts.Files:
-    """The files that must be written again to be rid of what only removed rows had."""
+def without_traces(folder: Folder, head: Manifest) -> tuple[receipts.Files, str]:
+    """The files that must be written again to be rid of what only removed rows had.
+
+    Also gives the model's digest, which changes if the spec loses a category value.
+    """
     files = receipts.without_identifiers(folder, head)
-    spec = Spec.unpack(folder.read(head.files["spec"]))
+    stored = Spec.unpack(folder.read(head.files["spec"]))
+    sums = Sums.unpack(folder.read(head.files["sums"]))
+    spec = erased(stored, sums)
     spellings = {name: text for name, text in spec.schema.spellings.items() if name in head.classes}
-    if spellings != spec.schema.spellings:
+    if spec is not stored or spellings != spec.schema.spellings:
         files["spec"] = replace(spec, schema=replace(spec.schema, spellings=spellings)).pack()
-    return files
+    return files, sums.digest(spec)
 
 
 def pruned(folder: Folder, head: Manifest) -> list[Manifest]:

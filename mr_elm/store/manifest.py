@@ -47,6 +47,9 @@ class Manifest:
     nodes: int = 0  # how many of each member's nodes the solution uses
     ridge: float | None = None
     error: float | None = None
+    validation_error: float | None = None
+    shaping_rows: int | None = None  # the rows that shaped the spec
+    shaping_rows_removed: int | None = None  # and how many of those have left
     files: dict[str, File] = field(default_factory=dict)
     ledger: list[Run] | None = None
 
@@ -68,7 +71,7 @@ class Manifest:
         named = {name: getattr(self, name) for name in ("version", "time", "action", "id")}
         changes = {name: self.changes.get(name, 0) for name in ("insert", "expire", "correct")}
         totals = {"rows": self.rows, "training_error": self.error, "digest": self.digest}
-        return named | changes | totals
+        return named | changes | totals | {"validation_error": self.validation_error}
 
     def dump(self) -> bytes:
         body = json.dumps({"format": FORMAT, **asdict(self)})

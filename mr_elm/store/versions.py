@@ -109,7 +109,8 @@ def prune(folder: Folder, keep: int = 1) -> tuple[Manifest, int]:
         ):
             states += kept[0].action != "prune"  # a prune's version is the state before it again
             kept.insert(0, _earlier(folder, kept[0].version - 1))
-        files, drafts = erasure.without_traces(folder, head), _unfinished_manifests(folder)
+        files, digest = erasure.without_traces(folder, head)
+        drafts = _unfinished_manifests(folder)
         tidy = len(head.ledger or []) <= 1 and not (files or drafts)
         if kept[0].version == head.oldest and tidy and not _unused(folder, kept, latest + 1):
             return kept, []
@@ -117,7 +118,7 @@ def prune(folder: Folder, keep: int = 1) -> tuple[Manifest, int]:
         oldest = kept[0].version if keep > 1 else latest + 1
         leaving = [_earlier(folder, version) for version in range(head.oldest, oldest)]
         files |= erasure.remembering(folder, head, leaving)
-        new = commit(folder, head, "prune", files=files, oldest=oldest)
+        new = commit(folder, head, "prune", files=files, oldest=oldest, digest=digest)
         return [*(kept if keep > 1 else []), new], drafts
 
     kept, drafts = folder.at_latest(attempt)

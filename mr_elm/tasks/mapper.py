@@ -13,11 +13,12 @@ from mr_elm.elm import kernels
 from mr_elm.elm.encoding import KNOWN_VALUES, Inputs
 from mr_elm.elm.hashing import fingerprints
 from mr_elm.elm.rows import Rows, regrouped
-from mr_elm.elm.side import side_sums
+from mr_elm.elm.side import side_sums, sketch
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums, upper
 from mr_elm.elm.tally import Counts, Tally
-from mr_elm.elm.targets import Targets, check_class_count
+from mr_elm.elm.targets import Targets, check_class_count, target_columns
+from mr_elm.elm.validation import is_held_out
 from mr_elm.tables.faults import EXAMPLES, quote
 from mr_elm.tables.read.reader import SIGNS, Reader
 from mr_elm.tables.read.splits import Piece
@@ -80,8 +81,8 @@ class Mapper:
         """A category that is spelled in a new way counts as a new one, so users are told."""
         counts = self.findings.counts
         for category, column in zip(self.spec.encoding.categories, rows.categories, strict=True):
-            if len(category.values) < KNOWN_VALUES:
-                for value in sorted(set(column.names).difference(category.values))[:EXAMPLES]:
+            if category.size <= KNOWN_VALUES:
+                for value in sorted(set(column.names).difference(category.known))[:EXAMPLES]:
                     key = f"{UNSEEN}{quote(value)} in {quote(category.name)}"
                     if value and (key in counts or len(counts) < 100):
                         counts[key] += int((column.codes == column.names.index(value)).sum())
@@ -114,12 +115,32 @@ class SummingMapper(Mapper):
         product = self._kernel.cross(h, t.columns).T.astype(np.int64, order="C")
         return zip(t.keys, product, strict=True)
 
-    def keep_books(self, rows: Rows, x: Inputs, t: Targets) -> None:
+    def parts(
+        self, rows: Rows, x: Inputs, hidden: Iterable[np.ndarray]
+    ) -> Iterator[tuple[np.ndarray, Targets]]:
+        """h and t for each part of the sums. The books are kept along the way."""
+        spec, keys = self.spec, fingerprints(x.grid, rows)
+        t = target_columns(rows, spec.layer.precision)
+        sketched = spec.layer.members > 1 and spec.format > 1
+        for member, h in enumerate(hidden):
+            yield h, t
+            if sketched:
+                self.sums.add_side({f"sketch {member}": sketch(spec, h, keys).ravel()})
+        if sketched:
+            names = (f"sketch {key}" for key in t.keys)
+            self.sums.add_side(dict(zip(names, sketch(spec, t.columns, keys), strict=True)))
+        if spec.layer.holds_out and len(held := np.flatnonzero(is_held_out(keys))):
+            held_t = target_columns(rows.take(held), spec.layer.precision)
+            yield kernels.int8_columns(h, held), held_t
+            self.sums.squares.update({~j: square for j, square in held_t.squares.items()})
+        self._keep_books(rows, x, t, keys)
+
+    def _keep_books(self, rows: Rows, x: Inputs, t: Targets, keys: np.ndarray) -> None:
         """TᵀT, the rows' fingerprints and the side sums."""
-        sums, keys = self.sums, fingerprints(x.grid, rows)
+        sums = self.sums
         sums.squares.update(t.squares)
         sums.check += int(keys.sum())
-        sums.add_side(side_sums(keys))
+        sums.add_side(side_sums(self.spec, rows, x, keys))
         if self.spec.schema.task == "classify":
             check_class_count(len(sums.v))
         if self.job.ledger:

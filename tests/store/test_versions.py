@@ -157,7 +157,12 @@ def test_a_stored_model_of_format_1_opens_whole(tmp_path, name):
     mr_elm.predict(FIXTURE / "rows.csv", model, tmp_path / "out.csv", proba=name == "classes")
     for ours, stored in zip(read(tmp_path / "out.csv"), read(FIXTURE / f"{name}.csv"), strict=True):
         assert ours.pop("prediction", None) == stored.pop("prediction", None)
-        assert list(map(float, ours.values())) == pytest.approx(list(map(float, stored.values())))
+        now, then = (list(map(float, row.values())) for row in (ours, stored))
+        if name == "classes":  # the link has changed, so that no class is ruled out
+            assert now == pytest.approx(then, abs=0.1)
+            assert min(now) > 1e-5
+        else:
+            assert now == pytest.approx(then)
     monday = {"expire": FIXTURE / "expired.csv", "insert": FIXTURE / "inserted.csv"}
     assert not mr_elm.update(model, **monday, id="monday").changed
     assert mr_elm.update(model, expire=FIXTURE / "rows.csv").rows == 0

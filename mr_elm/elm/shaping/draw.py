@@ -48,16 +48,16 @@ def draw_layer(
     odds = _column_odds(sample, groups, targets)
     categories = _categories(sample, groups)
     distance = max(2 * float(sample.var(axis=1).sum()), 1.0)
-    radial = np.resize([kind == "rbf" for kind in network.kinds], network.hidden)
-    gains = np.resize([KINDS[kind].gain for kind in network.kinds], network.hidden)
-    detail = np.sqrt(np.minimum(np.arange(network.hidden) / SMOOTH_NODES, 1))
-    shape = (network.members, network.hidden)
+    radial = np.resize([kind == "rbf" for kind in network.kinds], network.size)
+    gains = np.resize([KINDS[kind].gain for kind in network.kinds], network.size)
+    detail = np.sqrt(np.minimum(np.arange(network.size) / SMOOTH_NODES, 1))
+    shape = (network.networks, network.size)
     weights = np.zeros((*shape, len(groups) + 1), np.int8)
     biases, shifts = np.zeros(shape, np.int64), np.zeros(shape, np.int8)
-    for member in range(network.members):
+    for member in range(network.networks):
         rng = np.random.default_rng([network.seed, member])
-        for top in range(0, network.hidden, BATCH):
-            nodes = np.arange(top, min(top + BATCH, network.hidden))
+        for top in range(0, network.size, BATCH):
+            nodes = np.arange(top, min(top + BATCH, network.size))
             if len(part := nodes[~radial[nodes]]):
                 drawn = _additive(rng, sample, groups, odds, categories, gains[part], detail[part])
                 weights[member, part, :-1], biases[member, part], shifts[member, part] = drawn

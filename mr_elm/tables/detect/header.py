@@ -42,7 +42,7 @@ class Expected:
     def of(cls, spec: Spec, classes: Collection[str]) -> Self:
         schema = spec.schema
         holds: dict[str, Collection[str] | None] = dict.fromkeys(schema.numbers)
-        holds |= {category.name: set(category.values) for category in spec.encoding.categories}
+        holds |= {category.name: category.known for category in spec.encoding.categories}
         holds |= dict.fromkeys(schema.targets, classes if schema.task == "classify" else None)
         shapes = {
             len(names): [holds.get(n, ()) for n in names]

@@ -1,14 +1,16 @@
 """A bounded sample of the input, from places spread over all of it: real tables are sorted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
 
 from mr_elm import fs
+from mr_elm.elm.rows import Rows
+from mr_elm.elm.schema import Schema
 from mr_elm.errors import DataError
-from mr_elm.tables.read.reader import tables
+from mr_elm.tables.read.reader import Reader, tables
 from mr_elm.tables.read.splits import Piece, Split, joined, pieces, splits
 from mr_elm.tables.source import Chunk, Layout, Source
 from mr_elm.tables.table import Columns, Table
@@ -18,19 +20,45 @@ WHOLE_CELLS = 2**22  # the same for Parquet and LIBSVM, whose bytes say little
 PLACES, PLACE_ROWS, PLACE_BYTES = 128, 64, 2**16
 PIECE_BYTES = 2**19
 STREAMS = 8  # among this many compressed files or row groups, their beginnings are spread enough
+Wanted = Callable[[Layout], Columns]
 
 
-def sample(sources: Sequence[Source]) -> list[Table]:
-    """Tables of cells. Malformed rows are left for the job to report."""
+def sample(sources: Sequence[Source]) -> tuple[list[Table], bool]:
+    """Tables of cells, and whether they are all. Malformed rows are left for the job to report."""
     if _is_small(sources):
         found = _whole(sources)
         if found is not None:
+            return found, True
+    chosen = _from_all_over(sources, _all_columns, PLACE_ROWS)
+    return [table for piece in chosen for table in _parse(piece)], False
+
+
+def large_sample(sources: Sequence[Source], schema: Schema, wanted: int) -> list[Rows]:
+    """At least about `wanted` good rows. A table of up to twice as many is read whole."""
+    reader = Reader(schema)
+
+    def typed(stream: Iterable[Piece]) -> Iterator[Rows]:
+        read = (blocks for piece in stream for _, blocks in reader.read(piece))
+        return (block.rows for blocks in read for block in blocks if len(block.rows))
+
+    at_least = sum(sum(s.groups) or s.size // max(s.row_bytes, 1) for s in sources)
+    if at_least <= 2 * wanted:
+        found = []
+        for rows in typed(pieces(splits(sources), reader.columns)):
+            found.append(rows)
+            if sum(map(len, found)) > 2 * wanted:  # it was compressed
+                break
+        else:
             return found
-    chosen = _spread(sources)
-    streams = sum(not split.source.splittable for split, _ in chosen)
+    return list(typed(_from_all_over(sources, reader.columns, -(-wanted // PLACES))))
+
+
+def _from_all_over(sources: Sequence[Source], columns: Wanted, place_rows: int) -> list[Piece]:
+    chosen = _spread(sources, place_rows)
+    skim = sum(not split.source.splittable for split, _ in chosen) < STREAMS
     with ThreadPoolExecutor(2 if fs.is_local(sources[0].uri) else 8) as pool:
-        taken = pool.map(lambda job: _take(job[0], job[1], skim=streams < STREAMS), chosen)
-        return [t for piece in joined(p for ps in taken for p in ps) for t in _parse(piece)]
+        taken = pool.map(lambda job: _take(job[0], job[1], place_rows, columns, skim), chosen)
+        return list(joined(piece for found in taken for piece in found))
 
 
 def _all_columns(layout: Layout) -> Columns:
@@ -64,7 +92,7 @@ def _whole(sources: Sequence[Source]) -> list[Table] | None:
     return found
 
 
-def _spread(sources: Sequence[Source]) -> list[tuple[Split, int]]:
+def _spread(sources: Sequence[Source], place_rows: int) -> list[tuple[Split, int]]:
     """Splits at even steps through the bytes, and how many of the places fall in each."""
     ends = np.cumsum([source.size for source in sources])
     places: dict[tuple[int, int, int], int] = {}
@@ -76,38 +104,39 @@ def _spread(sources: Sequence[Source]) -> list[tuple[Split, int]]:
             start = offset * len(source.groups) // source.size
             end = min(start + 1, len(source.groups))
         elif source.splittable:
-            length = min(source.row_bytes * PLACE_ROWS, max(PLACE_BYTES, source.row_bytes))
+            most = PLACE_BYTES * (16 if place_rows > PLACE_ROWS else 1)
+            length = min(source.row_bytes * place_rows, max(most, source.row_bytes))
             start = max(min(offset, source.size - length), source.skip_bytes)
             end = min(start + length, source.size)
         places[index, start, end] = places.get((index, start, end), 0) + 1
     return [(Split(sources[i], start, end), count) for (i, start, end), count in places.items()]
 
 
-def _take(split: Split, places: int, skim: bool) -> list[Piece]:
+def _take(split: Split, places: int, place_rows: int, columns: Wanted, skim: bool) -> list[Piece]:
     """A stream cannot be entered halfway, so it is skimmed: a little is kept of every piece."""
-    stream = pieces([split], _all_columns, 8 * PIECE_BYTES if skim else PIECE_BYTES)
+    large = place_rows > PLACE_ROWS
+    stream = pieces([split], columns, 8 * PIECE_BYTES if skim or large else PIECE_BYTES)
     if split.source.splittable:
         return list(stream)
     if not skim:
-        return [_thinned(piece, places) for piece in islice(stream, 1)]
+        return [_thinned(piece, places * place_rows, columns) for piece in islice(stream, 1)]
     kept: list[Piece] = []
     stride, share = 1, max(places // 4, 1)
     for index, piece in enumerate(stream):
         if index % stride == 0:
-            kept.append(_thinned(piece, share))
-        if len(kept) > max(places, 4):
+            kept.append(_thinned(piece, share * place_rows, columns))
+        if len(kept) > max(places // 8 if large else places, 4):
             kept, stride = kept[::2], stride * 2
-    return [_thinned(piece, max(places // len(kept), 1)) for piece in kept]
+    return [_thinned(piece, max(places // len(kept), 1) * place_rows, columns) for piece in kept]
 
 
-def _thinned(piece: Piece, places: int) -> Piece:
-    """About `places` places' worth of rows, from all over the piece."""
-    rows = places * PLACE_ROWS
+def _thinned(piece: Piece, rows: int, columns: Wanted) -> Piece:
+    """About so many rows, from all over the piece."""
     if isinstance(piece, Chunk) and not piece.layout.multiline:
         data = piece.data
         starts = np.linspace(0, len(data) - 1, min(rows, len(data))).astype(int).tolist()
         lines = dict.fromkeys(data.rfind(b"\n", 0, start) + 1 for start in starts)
         return piece._replace(data=b"".join(data[i : data.index(b"\n", i) + 1] for i in lines))
-    table = _parse(piece)[0]
+    table = next(tables(piece, columns(piece.layout)))
     frame = table.frame.gather_every(max(table.frame.height // rows, 1))
     return Table(table.layout, frame, table.start)

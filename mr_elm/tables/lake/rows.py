@@ -62,7 +62,7 @@ class Chosen:
         """With no file left to show the columns, there are no rows to test either."""
         shares = self.shares
         found = sources(shares[:: len(shares) // SAMPLED_FILES + 1], reading, None)
-        tables = sample(found) if found else []
+        tables = sample(found)[0] if found else []
         if not tables:
             return []
         names, bound = tables[0].layout.names, []
