@@ -11,7 +11,7 @@ from mr_elm.elm.spec import Schema, Spec
 from mr_elm.errors import MrElmError, plural
 from mr_elm.report.grids import cell
 from mr_elm.store.ledger import Audit
-from mr_elm.tables.detect.columns import ID_NAME
+from mr_elm.tables.detect.kinds import ID_NAME
 from mr_elm.tables.faults import EXAMPLES, describe, quote
 from mr_elm.tables.read.reader import SIGNS, Reader
 from mr_elm.tables.read.splits import pieces, splits

@@ -1,7 +1,7 @@
 """The part of a spec that is about the table, not the arithmetic."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,10 +10,10 @@ from mr_elm.errors import DataError
 
 @dataclass(frozen=True)
 class Schema:
-    """Which columns of a table the model reads, and as what."""
+    """Which columns of a table the model reads, and as what. The defaults are format 1's."""
 
     columns: tuple[str, ...]  # all of the first table's, in order: they name a headerless file's
-    numbers: tuple[str, ...]
+    numbers: tuple[str, ...]  # columns, and features that are `derived` from columns
     categories: tuple[str, ...]
     targets: tuple[str, ...]
     task: str  # "classify", "multilabel" (several 0/1 targets) or "regress"
@@ -21,6 +21,20 @@ class Schema:
     spellings: dict[str, str] = field(default_factory=dict)  # how to print a class: true → TRUE
     left_out: dict[str, str] = field(default_factory=dict)  # column → why it is no feature
     decimal: str = "."  # the first table's mark, assumed where a later file does not prove its own
+
+    # A number that is worked out from a column → [that column, the part]. The part is a place in
+    # a vector, "seconds" of a duration, or a date's "weekday", "time", "day", "season" or "trend".
+    derived: dict[str, list[str]] = field(default_factory=dict)
+    spans: dict[str, list[float]] = field(default_factory=dict)  # date column → its trend's ends
+    date_order: str = ""  # "dmy" or "mdy", if the first table showed one
+
+    case: str = ""  # "fold" or "keep"; "auto" folds categories only; "" has format 1's spellings
+    nulls: tuple[str, ...] = ()  # more texts that mean missing
+    flags: dict[str, list[str]] = field(default_factory=dict)  # column → [its false, its true]
+    scales: dict[str, str] = field(default_factory=dict)  # column → "large" or "small" numbers
+    mark: str = ""  # the decimal mark, if the first table or the user settled it
+    mark_declared: bool = False  # whether the other mark is known to group thousands
+    guessed: bool = False  # only the first sample says that the target's numbers are classes
 
     def __hash__(self) -> int:
         """So that work that depends only on the schema can be cached."""
@@ -30,23 +44,33 @@ class Schema:
     def of(
         cls, columns: Sequence[str], kinds: dict[str, str], targets: Sequence[str], **task: Any
     ) -> Self:
-        """`kinds` gives for each other column "number", "category" or why it is left out."""
+        return cls(tuple(columns), (), (), tuple(targets), **task).with_kinds(kinds)
+
+    def with_kinds(self, kinds: dict[str, str]) -> Self:
+        """`kinds` gives for each input "number", "category" or why it is left out."""
         numbers = tuple(name for name, kind in kinds.items() if kind == "number")
         categories = tuple(name for name, kind in kinds.items() if kind == "category")
         left_out = {name: why for name, why in kinds.items() if why not in ("number", "category")}
         if not numbers + categories:
             reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:12])
+            remedy = "Keep a column with --categorical, or name another --target."
+            if not left_out:
+                remedy = "The table has no other. If it is text, check the --separator."
             raise DataError(
-                f"No column is left to learn {targets[0]!r} from.{reasons} Check the --separator, "
-                "or keep a column with --numeric or --categorical."
+                f"No column is left to learn {self.targets[0]!r} from.{reasons} {remedy}"
             )
-        return cls(tuple(columns), numbers, categories, tuple(targets), left_out=left_out, **task)
+        return replace(self, numbers=numbers, categories=categories, left_out=left_out)
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The columns that are not targets, in the table's order."""
         return tuple(name for name in self.columns if name not in self.targets)
 
-    @property
+    @cached_property
     def features(self) -> tuple[str, ...]:
-        return self.numbers + self.categories
+        """The columns that the model learns from."""
+        return tuple(dict.fromkeys(map(self.source, self.numbers + self.categories)))
+
+    def source(self, name: str) -> str:
+        """The column that one of `numbers` or `categories` is read from."""
+        return self.derived[name][0] if name in self.derived else name

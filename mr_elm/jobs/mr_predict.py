@@ -12,6 +12,7 @@ from mr_elm.elm.predictions import Predictions, predictions
 from mr_elm.elm.rows import Rows
 from mr_elm.errors import UsageError
 from mr_elm.tables.output import FrameWriter
+from mr_elm.tables.read import cells
 from mr_elm.tables.read.reader import Block
 from mr_elm.tables.table import Table
 from mr_elm.tasks.job import Job
@@ -22,7 +23,7 @@ class Predict(Mapper):
     def mapper(self, table: Table, block: Block) -> Iterator[tuple[None, pl.DataFrame]]:
         job = self.job
         assert job.solution
-        kept = [table.frame[name].cast(pl.String).filter(block.chosen) for name in job.keep]
+        kept = [cells.text(table.frame[name]).filter(block.chosen) for name in job.keep]
         parts = predictions(job.spec, job.solution, block.rows, job.balanced)
         yield None, pl.concat(_columns(job, part) for part in parts).select(*kept, pl.all())
 

@@ -19,7 +19,7 @@ SHUFFLES = 10  # of a table so small that the sample can hold it this often
 
 
 def sample_size(schema: Schema) -> int:
-    return int(np.clip(CELLS // len(schema.features), FEWEST_ROWS, MOST_ROWS))
+    return int(np.clip(CELLS // len(schema.numbers + schema.categories), FEWEST_ROWS, MOST_ROWS))
 
 
 def importance(sample: RowSample, spec: Spec, solution: Solution) -> dict[str, float]:
@@ -39,7 +39,7 @@ def importance(sample: RowSample, spec: Spec, solution: Solution) -> dict[str, f
 
 def _mixed(schema: Schema, rows: Rows, others: Rows, column: str) -> Rows:
     """The rows, with one column taken from `others`."""
-    taken = np.array([name == column for name in schema.numbers], bool)
+    taken = np.array([schema.source(name) == column for name in schema.numbers], bool)
     pairs = zip(schema.categories, rows.categories, others.categories, strict=True)
     return replace(
         rows,

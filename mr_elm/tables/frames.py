@@ -9,7 +9,8 @@ import polars as pl
 from mr_elm.elm.rows import Index, Rows
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError
-from mr_elm.tables.detect.columns import kind_of, read_columns
+from mr_elm.tables.detect.column import read_columns
+from mr_elm.tables.detect.kinds import kind_of
 from mr_elm.tables.match import matched, positional
 from mr_elm.tables.read.convert import convert, good_rows
 from mr_elm.tables.read.parquet import plain
@@ -67,7 +68,9 @@ class Features:
         if isinstance(self._data, pl.DataFrame):
             frame = self._data[sample]
             text = [name for name, dtype in frame.schema.items() if dtype == pl.String]
-            columns = read_columns(text, [Table(Layout("frame", ()), frame, _START)])
+            columns = read_columns(
+                text, [Table(Layout("frame", ()), frame, _START)], Schema((), (), (), (), "")
+            )
             for place, name in enumerate(frame.columns):
                 if name in columns and place not in self._categorical:
                     empty = frame[name].null_count() == frame.height

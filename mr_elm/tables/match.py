@@ -109,6 +109,11 @@ def _renamed(uri: str, layout: Layout, schema: Schema, keep: Sequence[str]) -> L
         raise DataError(
             f"X has {width} features, but ELM is expecting {len(inputs)} features as input."
         )
+    if layout.format != "delimited":
+        raise DataError(
+            f"{uri} has {width:,} columns, but the model's table has {len(columns):,}. They had "
+            "no names, so they are matched by position: write the same columns in the same order."
+        )
     raise DataError(
         f"{uri} has {width:,} columns and no header that the model knows, but the model's "
         f"table has {len(columns):,}. Add a header that names them: {listing(columns)}."

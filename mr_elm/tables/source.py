@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, SupportsInt
 
 from mr_elm.errors import UsageError
@@ -23,6 +23,9 @@ class Reading:
     quotes: bool = True
     multiline: bool = False
     first_index: int | None = None  # of LIBSVM features
+    null: Sequence[str] = ()  # more texts that mean missing
+    case: str | None = None
+    date_order: str | None = None
     max_bad_rows: int = 0
 
     def __post_init__(self) -> None:
@@ -39,6 +42,12 @@ class Reading:
             object.__setattr__(self, "separator", separator)
         if self.decimal not in (None, ".", ","):
             raise UsageError(f"decimal must be '.' or ',', not {self.decimal!r}")
+        nulls = [self.null] if isinstance(self.null, str | int | float) else self.null
+        object.__setattr__(self, "null", tuple(sorted({str(text).strip() for text in nulls})))
+        if self.case not in (None, "fold", "keep"):
+            raise UsageError(f"case must be fold or keep, not {self.case!r}")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise UsageError(f"date-order must be dmy or mdy, not {self.date_order!r}")
         if self.first_index not in (None, 0, 1):
             raise UsageError("first-index must be 0 or 1")
         if self.max_bad_rows < 0:
@@ -51,10 +60,18 @@ class Dialect(NamedTuple):
 
 
 class Notation(NamedTuple):
-    """How numbers are written. Only a `declared` mark makes the other one a thousands mark."""
+    """How a file's cells are written."""
 
     decimal: str = "."
-    declared: bool = False
+    declared: bool = False  # whether the other mark is known to group thousands
+    proved: bool = True  # whether the format or a cell shows the mark, which is else a guess
+    date_order: str = ""  # "dmy" or "mdy", if a cell or the user has told it
+    nulls: tuple[str, ...] = ()  # more texts that mean missing
+    classes: tuple[str, ...] = ()  # a label that differs from one of these in case is read as it
+
+    @classmethod
+    def unpack(cls, values: list[Any]) -> Self:
+        return cls._make(_as_tuples(values))
 
 
 class Days(NamedTuple):
@@ -157,7 +174,7 @@ class Source:
         types: dict[str, Any] = {
             "names": tuple,
             "dialect": Dialect._make,
-            "notation": Notation._make,
+            "notation": Notation.unpack,
             "view": lambda packed: packed and View.unpack(packed),
         }
         layouts = [
@@ -168,6 +185,20 @@ class Source:
             cls(**file | {"layout": layouts[file["layout"]], "groups": tuple(file["groups"])})
             for file in packed["files"]
         ]
+
+
+def as_told(
+    sources: Sequence[Source], reading: Reading, classes: Sequence[str] = ()
+) -> list[Source]:
+    """The sources, with what the user says about their cells, whatever their format."""
+    layouts = {}
+    for layout in {source.layout for source in sources}:
+        order = reading.date_order or layout.notation.date_order
+        told = layout.notation._replace(
+            date_order=order, nulls=tuple(reading.null), classes=tuple(classes)
+        )
+        layouts[layout] = replace(layout, notation=told)
+    return [replace(source, layout=layouts[source.layout]) for source in sources]
 
 
 class Place(NamedTuple):

@@ -14,17 +14,26 @@ NO_NUMBER = frozenset(
     r"|?|\n|na|n/a|n.a.|#n/a|#na|<na>|nan|-nan|null|none|nil|missing|-|--|–|—|.".split("|")  # noqa: SIM905
 )
 BOOLEANS = {"false": 0.0, "true": 1.0}
+# These mean false and true only in a column that the model knows to be one of such values.
+TRUTH_PAIRS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"), ("0", "1"))
+TRUTHS = {word: truth for pair in TRUTH_PAIRS for truth, word in enumerate(pair)}
+# How databases, pandas and spreadsheets print a missing text. Format 1 reads them as words.
+NULLS = NOTHING | {"NULL", "NaN", "nan", "<NA>", "#N/A"}
+AMBIGUOUS = r"[-+]?[1-9]\d{0,2}([.,])\d{3}"
 
 _EXPONENT = r"(?:e[-+]?\d+)?"
 _PLAIN = re.compile(rf"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+){_EXPONENT}|inf|infinity)", re.A)
-_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}", re.A)
+_AMBIGUOUS = re.compile(AMBIGUOUS, re.A)
 _GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([., '])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?", re.A)
 _LABEL_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d\d?)?", re.A)
+_CODE = re.compile(r"-?\d+\.\d*[1-9]0+|\d+E\d+", re.A)  # such as version 3.10, or room 2E1
+_INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u2060\ufeff"))
+_TYPOGRAPHIC = str.maketrans("‘’“”‐–—−", "''\"\"----")
 
 
 def read_number(cell: str, notation: Notation) -> float | None:
     """The cell's number, NaN if it is missing, or None if it is neither or is ambiguous."""
-    text = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
+    text = _plain_characters(cell)
     if text in NO_NUMBER:
         return math.nan
     if (match := _AMBIGUOUS.fullmatch(text)) and match[1] != notation.decimal:
@@ -36,9 +45,18 @@ def read_number(cell: str, notation: Notation) -> float | None:
     return BOOLEANS.get(text)
 
 
+def _plain_characters(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
+
+
+def ambiguous_mark(cell: str) -> str:
+    """Its mark, if that could be either a decimal or a thousands mark. Otherwise ""."""
+    match = _AMBIGUOUS.fullmatch(_plain_characters(cell))
+    return match[1] if match else ""
+
+
 def is_ambiguous(cell: str) -> bool:
-    """Whether its mark could be either a decimal or a thousands mark."""
-    return bool(_AMBIGUOUS.fullmatch(cell.strip()))
+    return bool(ambiguous_mark(cell))
 
 
 def is_number(cell: str) -> bool:
@@ -54,6 +72,28 @@ def read_label(cell: str, decimal: str = ".") -> str:
     if len(text) < 100 and _LABEL_NUMBER.fullmatch(number := text.replace(decimal, ".")):
         return f"{Decimal(number).normalize(Context(prec=100)) or Decimal(0):f}"
     return text.lower() if text.lower() in BOOLEANS else text
+
+
+@lru_cache(maxsize=2**14)
+def tidy_label(cell: str, decimal: str = ".") -> str:
+    """`read_label` for format 2: odd spaces go, and a code such as `3.10` stays as it is."""
+    text = " ".join((cell if cell.isascii() else cell.translate(_INVISIBLE)).split())
+    if text in NULLS:
+        return ""
+    return (
+        code if _CODE.fullmatch(code := text.replace(decimal, ".")) else read_label(text, decimal)
+    )
+
+
+@lru_cache(maxsize=2**14)
+def fold(label: str) -> str:
+    """Equal for labels that differ only in case, in Unicode form or in a fraction's last zeros."""
+    if not label.isascii():
+        label = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", label).casefold())
+        label = label.translate(_TYPOGRAPHIC)
+    if label.endswith("0") and "." in label and _CODE.fullmatch(label):
+        return label.rstrip("0")
+    return "" if (label := label.lower()) == "null" else label
 
 
 def name_key(name: str) -> str:

@@ -36,7 +36,10 @@ def test_inference_and_what_it_says(data, tmp_path, caplog):
     caplog.set_level(logging.INFO)
     info = mr_elm.train(data, tmp_path / "model", hidden=4).info()
     identifiers = dict.fromkeys(["row", "order_id", "code"], "identifier")
-    assert info["left_out"] == identifiers | {"comment": "free text", "day": "date"}
+    assert info["left_out"] == identifiers | {
+        "comment": "free text",
+        "day": "dates in an unknown spelling",
+    }
     assert (info["numbers"], info["categories"]) == (
         ["amount", "count", "member"],
         ["shop_id", "kids"],

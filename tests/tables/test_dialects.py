@@ -120,7 +120,7 @@ def test_a_variant_trains_expires_and_predicts_as_the_clean_file(name, clean, tm
 
 
 def test_a_category_called_na_survives(clean):
-    assert {"NA", ""} < set(clean[0].spec.encoding.categories[0].values)
+    assert {"na", ""} < set(clean[0].spec.encoding.categories[0].values)
 
 
 def test_a_folder_of_mixed_parts(clean, tmp_path):

@@ -9,16 +9,17 @@ from itertools import islice
 from mr_elm import limits
 from mr_elm.errors import DataError
 from mr_elm.tables.detect.header import Expected, find_start, usual_width
+from mr_elm.tables.detect.notation import date_order, marks
 from mr_elm.tables.faults import describe, too_long, undecodable
 from mr_elm.tables.read.records import Record, records, tidy
 from mr_elm.tables.read.streams import open_text
 from mr_elm.tables.source import HIVE, WHITESPACE, Dialect, Layout, Notation, Place, Reading, Source
-from mr_elm.tables.words import is_ambiguous, is_number
+from mr_elm.tables.words import is_number
 
 HEAD_BYTES, HEAD_LINES, LEAST_LINES = 2**17, 100, 10
 CANDIDATES = (HIVE, "\t", ";", ",", "|", WHITESPACE)  # of equally good ones, the first wins
 
-_MARKED = re.compile(r"([-+]?(?:\d{1,3}(?:[., ]\d{3})+|\d*)([.,])\d+)(?:[eE][-+]?\d+)?")
+_PROVING_POINT = re.compile(r"(?m)(?:^|[;|\t])-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))(?:[;|\t]|\r?$)")
 _LIBSVM_LINE = re.compile(r"[-+.\d]\S*(?:[ \t]+(?:\d+|qid):[-+.\w]+)*[ \t]*(?:#.*)?")
 _TIME = re.compile(r"\s\d\d:\d\d\s*$")
 
@@ -82,14 +83,16 @@ class Sniffer:
                 _shape(lines[0], found.layout.dialect),
             )
         last = self._last[0]
-        decimal = reading.decimal or _decimal(
-            head[: 2**14], last.layout.dialect, self.expected.decimal
-        )
+        notation = Notation(reading.decimal or ".", declared=True)
+        if not reading.decimal:
+            notation = _marks(head[: 2**14], last.layout.dialect, self.expected.decimal)
         multiline = last.layout.dialect.quoting and (
             reading.multiline or _has_line_breaks(head, last.layout)
         )
         layout = replace(
-            last.layout, multiline=multiline, notation=Notation(decimal, bool(reading.decimal))
+            last.layout,
+            multiline=multiline,
+            notation=notation._replace(date_order=date_order(head)),
         )
         return replace(
             source, layout=layout, skip_bytes=last.skip_bytes, skip_lines=last.skip_lines
@@ -180,14 +183,10 @@ def _has_line_breaks(head: str, layout: Layout) -> bool:
     return bool(broken) and all(len(row.cells) == len(layout.names) for row in broken)
 
 
-def _decimal(lines: str, dialect: Dialect, usual: str) -> str:
-    """The mark that the cells prove; or else the likely one, which is `usual` for this model."""
-    commas = dialect.separator == ","
-    if ('"' if commas else ",") not in lines and (commas or usual == "."):
-        return "."
+def _marks(lines: str, dialect: Dialect, usual: str) -> Notation:
+    if dialect.separator == "," and '"' not in lines:
+        return Notation()
+    if "," not in lines and usual == "." and _PROVING_POINT.search(lines):
+        return Notation()
     cells = (cell.strip() for row in _rows(lines, dialect) for cell in row.cells)
-    found = [(match[1], match[2]) for match in map(_MARKED.fullmatch, cells) if match]
-    certain = {mark for text, mark in found if text.count(mark) == 1 and not is_ambiguous(text)}
-    if certain or commas:
-        return "," if certain == {","} else "."
-    return "," if dialect.separator == ";" and {mark for _, mark in found} == {","} else usual
+    return marks(cells, dialect, usual)

@@ -16,6 +16,7 @@ from mr_elm.tables.table import Columns, Table
 from mr_elm.tables.words import is_number, read_number
 
 _TOTAL = re.compile(rb'(?i)"?(grand |sub)?(totals?|sum)\b')
+_THREE = re.compile(rb"[.,]\d\d\d(?!\d)")  # either decimals or thousands
 
 
 def parse(chunk: Chunk, columns: Columns) -> Table:
@@ -39,7 +40,8 @@ def _read_quickly(chunk: Chunk, columns: Columns) -> pl.DataFrame | None:
     """Columns named by position; numbers as text unless all are plain. None if polars refuses."""
     layout, data = chunk.layout, chunk.data
     comma = layout.notation.decimal == ","
-    typed = any(columns.values()) and not (comma and b"." in data)
+    doubtful = not (layout.notation.proved or layout.notation.declared) and _THREE.search(data)
+    typed = any(columns.values()) and not (comma and b"." in data) and not doubtful
     # polars looks for an archive's first bytes, so it may need a line to skip.
     skip = data.startswith((b"x", b"\x1f", b"("))
     wanted = [i for i, name in enumerate(layout.names) if name in columns]

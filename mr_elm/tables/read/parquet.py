@@ -1,7 +1,7 @@
 """Parquet files → tables, a row group at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from mr_elm import fs
 from mr_elm.errors import DataError
+from mr_elm.tables.read.cells import text
 from mr_elm.tables.source import Layout, Place, Source
 from mr_elm.tables.table import Columns, Table
 
@@ -73,17 +74,15 @@ def _series(name: str, array: Any) -> pl.Series:
 
 
 def plain(column: pl.Series) -> pl.Series:
-    """Numbers and booleans as they are, and all else as the text that a CSV export would hold."""
+    """The column as the text that a CSV export would hold, unless its own type says more."""
     dtype = column.dtype
     if dtype == pl.Float32:
         return pl.Series(column.name, as_printed(column.to_numpy()), nan_to_null=True)
-    if dtype.is_numeric() or dtype == pl.Boolean:
+    if dtype.is_numeric() or dtype.is_nested() or dtype in (pl.Boolean, pl.Duration, pl.Time):
         return column
-    try:
+    with suppress(pl.exceptions.PolarsError):
         return column.cast(pl.String)
-    except pl.exceptions.PolarsError:  # lists, durations and bytes that are not UTF-8
-        cells = [None if cell is None else str(cell) for cell in column.to_list()]
-        return pl.Series(column.name, cells, pl.String)
+    return column if dtype == pl.Binary else text(column)  # some bytes are not UTF-8
 
 
 def as_printed(values: np.ndarray) -> np.ndarray:

@@ -46,9 +46,11 @@ class Reader:
 
     def columns(self, layout: Layout) -> Columns:
         schema = self.schema
-        columns = dict.fromkeys(schema.numbers, True) | dict.fromkeys(schema.categories, False)
+        columns = {schema.source(name): name not in schema.derived for name in schema.numbers}
+        columns |= dict.fromkeys(schema.categories, False)
         if layout.operation != "predict":
-            columns |= dict.fromkeys(schema.targets, schema.task != "classify")
+            real = schema.task != "classify"
+            columns |= {name: real and name not in schema.derived for name in schema.targets}
         if layout.operation == "correct":
             changed = corrections(layout.names, schema)
             columns |= {new: columns[old] for old, new in changed.items() if old in columns}
