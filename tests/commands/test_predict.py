@@ -99,9 +99,9 @@ def test_users_text_stays_text(tmp_path):
     )
 
 
-def test_a_new_spelling_of_a_category_is_told(model, tmp_path, caplog):
-    mr_elm.evaluate(write(tmp_path / "d.csv", [[1, 2, "RED", "a"]] * 3), model)
-    assert "'RED' in 'colour' (3)" in caplog.text
+def test_a_new_category_is_told(model, tmp_path, caplog):
+    mr_elm.evaluate(write(tmp_path / "d.csv", [[1, 2, "pink", "a"]] * 3), model)
+    assert "'pink' in 'colour' (3)" in caplog.text
 
 
 def test_a_closed_pipe_ends_predict_quietly(model, tmp_path):
