@@ -64,7 +64,7 @@ class Model:
     def info(self) -> dict[str, Any]:
         manifest, schema, layer = self.manifest, self.spec.schema, self.spec.layer
         counts = [manifest.classes[label] for label in sorted(manifest.classes, key=class_order)]
-        places = {name: place for place, name in enumerate(schema.columns)}
+        places = schema.places
         return {
             "model": self.folder.uri,
             "version": self.version,

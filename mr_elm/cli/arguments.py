@@ -159,6 +159,9 @@ def _reading(group: Any) -> None:
     add("--no-quotes", action="store_false", dest="quotes", help="quotes are plain characters")
     add("--first-index", type=int, metavar="0|1", help="of a LIBSVM file's features")
     add("--multiline", action="store_true", help="quoted cells hold line breaks")
+    add("--null", action="append", metavar="TEXT", help="one more text that means missing")
+    add("--case", choices=("fold", "keep"), help="whether yes and YES are one value or two")
+    add("--date-order", choices=("dmy", "mdy"), help="of dates such as 01/02/2024")
     add("--max-bad-rows", type=int, metavar="N", help="skip up to N bad rows (default: 0)")
 
 

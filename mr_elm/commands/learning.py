@@ -12,7 +12,8 @@ from mr_elm.model import URI, Model, load_spec
 from mr_elm.runners.running import Running
 from mr_elm.store.commit import Delta, apply, create, refuse_existing
 from mr_elm.store.folder import Folder
-from mr_elm.tables.detect.columns import FEW, Roles
+from mr_elm.tables.classes import check_classes
+from mr_elm.tables.detect.columns import Roles
 from mr_elm.tables.detect.files import Data
 from mr_elm.tables.source import Reading
 from mr_elm.tasks.job import OPERATIONS, Job
@@ -74,16 +75,15 @@ def commit(model: URI, job: Job, results: Results, create: bool) -> Model:
 def _create(folder: Folder, job: Job, delta: Delta) -> Model:
     if not delta.sums.rows:
         raise DataError("There are no rows to train on.")
-    if job.guessed and (count := len(delta.sums.class_counts)) > FEW:
-        raise DataError(
-            f"The target had few values in the sample, but has {count:,} in all. Say what it is, "
-            "with --task regress or --task classify."
-        )
+    check_classes(job.spec.schema, delta.sums.class_counts, (), job.case)
     manifest = create(folder, job.spec, delta, job.ridge, job.hidden or job.spec.layer.size)
     return Model(folder, manifest, job.spec, changed=True)
 
 
 def _apply(folder: Folder, job: Job, delta: Delta) -> Model:
+    held = folder.manifest(folder.latest()).classes
+    arriving = [name for name, count in delta.sums.class_counts.items() if count > 0]
+    check_classes(job.spec.schema, arriving, held, job.case)
     applied = apply(
         folder, job.spec, delta, lambda audit: refusal.explain(audit, job.spec, job.sources)
     )

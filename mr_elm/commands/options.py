@@ -21,7 +21,8 @@ Names = str | int | Iterable[str | int]
 
 class JobOptions(TypedDict, total=False):
     """Files are read as they show, unless `encoding`, `separator`, `decimal`, `header`, `quotes`,
-    `multiline` or `first_index` says otherwise. Up to `max_bad_rows` bad rows are skipped.
+    `multiline`, `first_index` or `date_order` says otherwise. `null` lists more texts that mean
+    missing, and `case` is "fold" or "keep". Up to `max_bad_rows` bad rows are skipped.
 
     `runner` is "embedded", which uses `threads` of this process, or "inline", "local", "hadoop"
     or "emr". Those take `tile`, `bundle`, and mrjob's own options as the list `mrjob_args`.
@@ -34,6 +35,9 @@ class JobOptions(TypedDict, total=False):
     quotes: bool
     multiline: bool
     first_index: int | None
+    null: Sequence[str]
+    case: str | None
+    date_order: str | None
     max_bad_rows: int
     runner: str
     threads: int | None

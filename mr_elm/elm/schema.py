@@ -1,9 +1,8 @@
 """The part of a spec that is about the table, not the arithmetic."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from mr_elm.errors import DataError
 
@@ -40,12 +39,6 @@ class Schema:
         """So that work that depends only on the schema can be cached."""
         return hash(self.columns)
 
-    @classmethod
-    def of(
-        cls, columns: Sequence[str], kinds: dict[str, str], targets: Sequence[str], **task: Any
-    ) -> Self:
-        return cls(tuple(columns), (), (), tuple(targets), **task).with_kinds(kinds)
-
     def with_kinds(self, kinds: dict[str, str]) -> Self:
         """`kinds` gives for each input "number", "category" or why it is left out."""
         numbers = tuple(name for name, kind in kinds.items() if kind == "number")
@@ -70,6 +63,13 @@ class Schema:
     def features(self) -> tuple[str, ...]:
         """The columns that the model learns from."""
         return tuple(dict.fromkeys(map(self.source, self.numbers + self.categories)))
+
+    @cached_property
+    def places(self) -> dict[str, tuple[int, int]]:
+        """Sorts columns in the table's order, and derived numbers where their columns stand."""
+        places = {name: (place, 0) for place, name in enumerate(self.columns)}
+        derived = enumerate(self.derived.items())
+        return places | {name: (places[column][0], n) for n, (name, (column, _)) in derived}
 
     def source(self, name: str) -> str:
         """The column that one of `numbers` or `categories` is read from."""

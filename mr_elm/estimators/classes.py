@@ -1,6 +1,7 @@
 """scikit-learn estimators: thin classes over the core that the jobs use."""
 
 import secrets
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -14,8 +15,10 @@ from mr_elm.estimators import given_y, saving
 from mr_elm.estimators.learner import Batch, Learner, sample_index
 from mr_elm.estimators.sequential import SequentialLearner
 from mr_elm.model import URI, Model
+from mr_elm.tables.detect.spelling import DIGITS
 from mr_elm.tables.frames import Features
 from mr_elm.tables.match import positional
+from mr_elm.tables.source import Reading
 from mr_elm.tasks import arrays
 
 try:
@@ -29,7 +32,7 @@ except ImportError as error:
 
 
 class _ELM(BaseEstimator):
-    """`layer`, `hidden`, `nodes`, `members`, `ridge` and `precision` are as for `mr-elm train`.
+    """`layer`, `hidden`, `nodes`, `members`, `ridge`, `precision` and `case` are as for `train`.
 
     `random_state` seeds the hidden layer, which `fit` makes once. X may be an array, a sparse
     matrix or a data frame, with categories and missing cells.
@@ -47,6 +50,7 @@ class _ELM(BaseEstimator):
         precision: str = Network.precision,
         random_state: Any = Network.seed,
         layer: str = Network.layer,
+        case: str | None = None,
     ) -> None:
         self.hidden = hidden
         self.nodes = nodes
@@ -55,6 +59,7 @@ class _ELM(BaseEstimator):
         self.precision = precision
         self.random_state = random_state
         self.layer = layer
+        self.case = case
 
     def fit(self, X: Any, y: Any) -> Self:
         """Freeze a new spec, and learn these rows alone."""
@@ -96,7 +101,8 @@ class _ELM(BaseEstimator):
             raise UsageError(
                 f"The task of {origin[0]} is {schema.task}: {cls.__name__} cannot load it."
             )
-        self = cls(ridge=learner.ridge, layer=layer.name)
+        case = schema.case if schema.case in ("fold", "keep") else None
+        self = cls(ridge=learner.ridge, layer=layer.name, case=case)
         if layer.name == "random":
             self.hidden, self.nodes = learner.nodes, ",".join(layer.kinds)
             self.members, self.precision = layer.members, layer.precision
@@ -125,15 +131,13 @@ class _ELM(BaseEstimator):
         layer = self._automatic if self.layer == "auto" else self.layer
         network = Network(self.hidden, self.nodes, self.members, self.precision, int(seed), layer)
         features = _features(X)
-        wanted, task, originals = self._first_targets(y)
+        shape = given_y.values_of(y).shape
+        names = _column_names(features, y, shape[1] if len(shape) == 2 else 1)
+        case = Reading(case=self.case).case or "auto"
+        rules = Schema(names, (), (), names[features.width :], "regress", case=case)
+        wanted, rules, originals = self._first_targets(y, rules)
         batch = _paired(features, wanted)
-        outputs = 1 if isinstance(wanted, Labels) else len(wanted)
-        names = _column_names(features, y, outputs)
-        inputs = names[: features.width]
-        kinds = dict(
-            zip(inputs, features.kinds(sample_index(features.height, features.width)), strict=True)
-        )
-        schema = Schema.of(names, kinds, names[features.width :], **task)
+        schema = features.schema(rules, sample_index(features.height, features.width))
         self._adopt(self._kind.start(schema, batch, network, check_ridge(self.ridge)), originals)
 
     def _adopt(self, learner: Learner, originals: dict[str, Any]) -> None:
@@ -146,9 +150,11 @@ class _ELM(BaseEstimator):
         if schema.columns != positional(len(schema.columns)):
             self.feature_names_in_ = np.array(inputs, object)
 
-    def _first_targets(self, y: Any) -> tuple[Labels | np.ndarray, dict[str, Any], dict[str, Any]]:
-        """The targets of a new model, what its schema says of them, and each class's value."""
-        return given_y.reals(y), {"task": "regress"}, {}
+    def _first_targets(
+        self, y: Any, rules: Schema
+    ) -> tuple[Labels | np.ndarray, Schema, dict[str, Any]]:
+        """The targets of a new model, the rules with its task, and each class's value."""
+        return given_y.reals(y), rules, {}
 
     def _targets(self, y: Any) -> Labels | np.ndarray:
         values, expected = given_y.reals(y), len(self._learner.spec.schema.targets)
@@ -219,18 +225,21 @@ class ELMClassifier(ClassifierMixin, _ELM):
             return np.arange(len(schema.targets))
         return np.array([self._originals[label] for label in self._learner.classes])
 
-    def _first_targets(self, y: Any) -> tuple[Labels | np.ndarray, dict[str, Any], dict[str, Any]]:
+    def _first_targets(
+        self, y: Any, rules: Schema
+    ) -> tuple[Labels | np.ndarray, Schema, dict[str, Any]]:
         values = given_y.values_of(y)
         if values.ndim == 2 and values.shape[1] > 1:
-            return given_y.binary(given_y.reals(values)), {"task": "multilabel"}, {}
-        originals: dict[str, Any] = {}
-        labels = given_y.labels(_vector(values), originals)
-        return labels, {"task": "classify", **given_y.label_facts(originals)}, originals
+            flags = dict.fromkeys(rules.targets, DIGITS)
+            rules = replace(rules, task="multilabel", flags=flags)
+            return given_y.binary(given_y.reals(values)), rules, {}
+        return given_y.first_labels(_vector(values), rules)
 
     def _targets(self, y: Any) -> Labels | np.ndarray:
-        if self._learner.spec.schema.task == "multilabel":
+        schema = self._learner.spec.schema
+        if schema.task == "multilabel":
             return given_y.binary(super()._targets(y))
-        return given_y.labels(_vector(given_y.values_of(y)), self._originals)
+        return given_y.labels(_vector(given_y.values_of(y)), self._originals, schema)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,36 +7,48 @@ from mr_elm.elm.network import Network
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.shaping.freeze import freeze, wanted_rows
 from mr_elm.elm.spec import Schema
-from mr_elm.errors import DataError, log
+from mr_elm.errors import DataError, UsageError, log
 from mr_elm.model import Model
-from mr_elm.tables.detect.columns import Roles, infer, resolve
+from mr_elm.tables.detect.columns import Roles, infer, resolve, row_indexes
 from mr_elm.tables.detect.files import Data, discover
 from mr_elm.tables.detect.header import Expected
+from mr_elm.tables.detect.kinds import UNKNOWN_DATES
 from mr_elm.tables.detect.sample import large_sample, sample
 from mr_elm.tables.faults import BadRows, quote
-from mr_elm.tables.match import by_name, conform, first_columns, listing, match
+from mr_elm.tables.match import conform, first_columns, listing, match, refuse_unclear_target
 from mr_elm.tables.read.convert import convert, good_rows
-from mr_elm.tables.source import Reading, Source
+from mr_elm.tables.source import Reading, Source, as_told
 from mr_elm.tables.table import Table
 from mr_elm.tasks.job import Job
+
+KEEP = "--categorical keeps a column."
+REMEDIES = {
+    "identifier": "--categorical or --numeric keeps a column.",
+    "row index": "--categorical or --numeric keeps a column.",
+    UNKNOWN_DATES: "Write them as 2024-01-31 14:30 to use them.",
+}
 
 
 def train_job(data: Data, reading: Reading, roles: Roles, network: Network) -> Job:
     """Sample the data, infer its columns and freeze a new spec."""
-    sources = discover(data, reading)
+    sources = as_told(discover(data, reading), reading)
     if not sources:
         raise DataError("The input is empty: there are no rows to train on.")
     names, first = first_columns(sources)
     if first.layout.format == "libsvm":
         roles = replace(roles, target=roles.target or names[:1])
-    ignored = resolve(roles.ignore, names, "ignore")
-    needed = tuple(name for name in names if name not in ignored)
-    targets = resolve(roles.target, names, "target") or names[-1:]
+    indexes = row_indexes(names, first, roles)
+    unused = {*indexes, *resolve(roles.ignore, names, "ignore")}
+    needed = tuple(name for name in names if name not in unused)
+    targets = resolve(roles.target, names, "target") or needed[-1:]
     as_text = conform(sources, Schema(names, needed, (), targets[:1], ""), "insert")
     tables, is_whole = sample(as_text)
     filled = _with_rows(tables, [table.frame.height for table in tables])
-    schema = replace(infer(names, filled, roles), decimal=first.layout.label_decimal)
-    _tell(schema, sources, first, guessed=not roles.target)
+    schema = infer(names, filled, roles, reading, indexes)
+    schema = replace(schema, decimal=first.layout.label_decimal)
+    if not roles.target:
+        refuse_unclear_target(sources, schema.targets[0], names[names.index(schema.targets[0]) :])
+    _tell(schema, first, guessed=not roles.target)
     parts = []
     for table in filled:
         rows, faults = convert(table, schema)
@@ -47,7 +59,7 @@ def train_job(data: Data, reading: Reading, roles: Roles, network: Network) -> J
         parts = large_sample(sources, schema, wanted_rows(parts[0])) or parts
     spec = freeze(schema, Rows.join(parts), network)
     job = Job("train", spec, sources, reading.max_bad_rows, ledger=True)
-    return replace(job, inferred=True, guessed=schema.numeric_labels and not roles.task)
+    return replace(job, inferred=True)
 
 
 def _with_rows(tables: list[Table], heights: list[int]) -> list[Table]:
@@ -61,12 +73,8 @@ def _with_rows(tables: list[Table], heights: list[int]) -> list[Table]:
     return [table for table, height in zip(tables, heights, strict=True) if height]
 
 
-def _tell(schema: Schema, sources: list[Source], first: Source, guessed: bool) -> None:
+def _tell(schema: Schema, first: Source, guessed: bool) -> None:
     layout = first.layout
-    named = {source.layout.names for source in sources if source.layout.named}
-    found = {name for names in named for name in by_name(names, schema.columns)}
-    if extra := sorted(found.difference(schema.columns)):
-        log.warning(f"Left out {listing(extra)}, which {first.uri} does not have.")
     if layout.format == "delimited" and not layout.named:
         log.info(f"{first.uri} has no header, so its columns are c1 to c{len(layout.names)}.")
     task = {"classify": "Classifying", "multilabel": "Labelling with", "regress": "Regressing"}
@@ -75,30 +83,32 @@ def _tell(schema: Schema, sources: list[Source], first: Source, guessed: bool) -
         f"{len(schema.categories):,} category columns."
         + (" The target is the last column, unless --target names another." if guessed else "")
     )
+    for name in schema.spans:
+        parts = ", ".join(part for column, part in schema.derived.values() if column == name)
+        log.info(f"The dates of {quote(name)} give: {parts}. --ignore leaves a column out.")
     for name, reason in schema.left_out.items():
         if reason not in ("ignored", "empty"):
-            log.info(
-                f"Left out {quote(name)}: {reason}. --categorical or --numeric keeps a column."
-            )
+            log.info(f"Left out {quote(name)}: {reason}. {REMEDIES.get(reason, KEEP)}")
 
 
 def _sources(
     model: Model, data: Data, reading: Reading, operation: str, keep: Sequence[str] = ()
 ) -> list[Source]:
-    schema = model.spec.schema
-    return conform(
-        discover(data, reading, Expected.of(model.spec, model.manifest.classes)),
-        schema,
-        operation,
-        keep,
-    )
+    schema, classes = model.spec.schema, list(model.manifest.classes)
+    if reading.case and schema.case in ("fold", "keep") and reading.case != schema.case:
+        raise UsageError(f"The model was trained with --case {schema.case}, which cannot change.")
+    sources = discover(data, reading, Expected.of(model.spec, classes))
+    # YES is read as the class yes if the user says so, or if it is only to be scored.
+    folds = reading.case == "fold" or (operation == "evaluate" and not reading.case)
+    known = classes if folds and schema.case == "auto" else ()
+    return conform(as_told(sources, reading, known), schema, operation, keep)
 
 
 def like_job(model: Model, data: Data, reading: Reading) -> Job:
     """A training job with the frozen spec and the solver's settings of `model`."""
     manifest, sources = model.manifest, _sources(model, data, reading, "insert")
     job = Job("train", model.spec, sources, reading.max_bad_rows, ledger=True)
-    return replace(job, ridge=manifest.ridge_setting, hidden=manifest.nodes)
+    return replace(job, ridge=manifest.ridge_setting, hidden=manifest.nodes, case=reading.case)
 
 
 def update_job(model: Model, data: Mapping[str, Data], reading: Reading) -> Job:
@@ -107,7 +117,9 @@ def update_job(model: Model, data: Mapping[str, Data], reading: Reading) -> Job:
         s for op, files in data.items() if files for s in _sources(model, files, reading, op)
     ]
     ledger = model.manifest.ledger is not None
-    return Job("update", model.spec, sources, reading.max_bad_rows, ledger=ledger)
+    return Job(
+        "update", model.spec, sources, reading.max_bad_rows, ledger=ledger, case=reading.case
+    )
 
 
 def applying_job(

@@ -10,7 +10,9 @@ from mr_elm.elm.rows import Index, Rows
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError
 from mr_elm.tables.detect.column import read_columns
-from mr_elm.tables.detect.kinds import kind_of
+from mr_elm.tables.detect.columns import with_features
+from mr_elm.tables.detect.kinds import INDEX_NAME
+from mr_elm.tables.detect.notation import with_notation
 from mr_elm.tables.match import matched, positional
 from mr_elm.tables.read.convert import convert, good_rows
 from mr_elm.tables.read.parquet import plain
@@ -62,20 +64,19 @@ class Features:
         columns = list(map(plain, columns))
         return pl.DataFrame(list(map(pl.Series.alias, columns, positional(len(columns)))))
 
-    def kinds(self, sample: Index) -> list[str]:
-        """Each column's kind. A column of a numeric type is a number, since the caller chose it."""
-        kinds = ["category" if i in self._categorical else "number" for i in range(self.width)]
-        if isinstance(self._data, pl.DataFrame):
-            frame = self._data[sample]
-            text = [name for name, dtype in frame.schema.items() if dtype == pl.String]
-            columns = read_columns(
-                text, [Table(Layout("frame", ()), frame, _START)], Schema((), (), (), (), "")
-            )
-            for place, name in enumerate(frame.columns):
-                if name in columns and place not in self._categorical:
-                    empty = frame[name].null_count() == frame.height
-                    kinds[place] = "category" if empty else kind_of(columns[name], alone=True)
-        return kinds
+    def schema(self, rules: Schema, sample: Index) -> Schema:
+        """The rules, with each column's kind. No column of numbers is taken for an identifier."""
+        inputs = rules.inputs
+        if not isinstance(self._data, pl.DataFrame):
+            return rules.with_kinds(dict.fromkeys(inputs, "number"))
+        frame = self._data[sample].clone()
+        frame.columns = list(inputs)
+        tables = [Table(Layout("frame", inputs), frame, _START)]
+        rules = with_notation(rules, tables)
+        empty = [c.name for c in frame if c.dtype == pl.String and not c.count()]
+        kinds = dict.fromkeys([*empty, *(inputs[i] for i in self._categorical)], "category")
+        kinds |= {name: "row index" for name in inputs if not name or INDEX_NAME.fullmatch(name)}
+        return with_features(rules, read_columns(inputs, tables, rules), kinds, alone=True)
 
     def rows(self, schema: Schema, index: Index) -> Rows:
         """The chosen rows' features."""
@@ -85,7 +86,7 @@ class Features:
         )
         if not isinstance(block, pl.DataFrame):
             block = block if isinstance(block, np.ndarray) else block.toarray()
-            if not schema.categories:
+            if not (schema.categories or schema.derived or schema.nulls):
                 return Rows(block.T[places])
             block = pl.DataFrame(block.astype(np.float64), positional(self.width), orient="row")
         frame = block[:, places.tolist()]
@@ -123,8 +124,13 @@ def _series(column: Any) -> pl.Series:
         return pl.Series(column)
     missing = column.isna() if hasattr(column, "isna") else map(is_missing, column)
     cells = [None if gone else cell for cell, gone in zip(column, missing, strict=True)]
-    if any(isinstance(cell, dict | list | set | complex) for cell in cells):
+    if any(isinstance(cell, dict | set | complex) for cell in cells):
         raise TypeError("Each cell of the argument must be a string or a real number.")
+    types = set(map(type, cells)) - {type(None)}
+    if types and (types <= {list, tuple, np.ndarray} or types == {bytes}):
+        import pyarrow
+
+        return pl.Series(pyarrow.array(cells))
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 

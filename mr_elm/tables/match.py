@@ -24,8 +24,9 @@ def _filled(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def first_columns(sources: Sequence[Source]) -> tuple[tuple[str, ...], Source]:
-    """The columns of a new model, and the file that gave them: the first that names its own."""
-    source = next((source for source in sources if source.layout.named), sources[0])
+    """The columns of a new model, which are those of all the files; and the file with the most."""
+    named = {source.layout.names: source for source in sources[::-1] if source.layout.named}
+    source = max(reversed(named.values()), key=lambda s: len(s.layout.names), default=sources[0])
     names = source.layout.names
     if source.layout.format == "libsvm":
         layouts = [s.layout for s in sources if s.layout.format == "libsvm"]
@@ -34,7 +35,25 @@ def first_columns(sources: Sequence[Source]) -> tuple[tuple[str, ...], Source]:
         return ("label", *(f"f{index}" for index in range(first, last))), source
     names = _filled(names)
     _refuse_repeats(source.uri, names, names)
+    for given in sorted(named):
+        known, theirs = set(names), zip(by_name(given, names), given, strict=True)
+        names += tuple(name for name, written in theirs if written and name not in known)
     return names, source
+
+
+def refuse_unclear_target(sources: Sequence[Source], target: str, passed: Sequence[str]) -> None:
+    """The default target is the last column, so the files must agree on which that is.
+
+    `passed` are columns that may follow it, since they could be no target.
+    """
+    for names, uri in {s.layout.names: s.uri for s in sources if s.layout.named}.items():
+        after = by_name(names, [target, *passed])
+        after = after[after.index(target) + 1 :] if target in after else ()
+        if later := [n for n in after if n not in passed and n not in positional(len(names))]:
+            raise DataError(
+                f"The files do not end with the same column: {uri} has {listing(later)} after "
+                f"{quote(target)}. Name the column to predict with --target."
+            )
 
 
 def match(name: str, names: Sequence[str]) -> str | None:
@@ -73,6 +92,8 @@ def matched(uri: str, layout: Layout, schema: Schema, keep: Sequence[str] = ()) 
         remedy = "Add the column, or mend its name."
         if layout.format == "delimited":
             remedy = "Add the column, or mend the header. If that line is a row, pass --no-header."
+        if not schema.task:  # a new model's columns are being gathered from its files
+            remedy = "Other files have it. Add it to this one, or leave it out with --ignore."
         raise DataError(
             f"{uri} has no column {listing(missing)}. Its columns are {listing(names)}. {remedy}"
         )

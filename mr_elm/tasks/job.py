@@ -33,7 +33,7 @@ class Job:
     hidden: int = 0  # the nodes that a new model's solution uses; 0 is all
     new: bool = False  # the sums make a new model, and may not be added to one
     inferred: bool = False  # the columns' kinds come from a sample of these very files
-    guessed: bool = False  # only the sample says that the target's numbers are classes
+    case: str | None = None  # what the user says of new classes that differ only in case
     accept_drift: bool = False  # learn the new rows even if a column looks broken
 
     # For predict and evaluate.

@@ -218,7 +218,7 @@ def test_large_arrays_equal_their_pieces():
 
 
 def test_labels_that_would_merge_are_refused():
-    with pytest.raises(ValueError, match="one class"):
+    with pytest.raises(ValueError, match="one value or two"):
         ELMClassifier().fit(X, np.array(["1.1", "1.10"])[Y % 2])
 
 

@@ -36,16 +36,13 @@ def test_inference_and_what_it_says(data, tmp_path, caplog):
     caplog.set_level(logging.INFO)
     info = mr_elm.train(data, tmp_path / "model", hidden=4).info()
     identifiers = dict.fromkeys(["row", "order_id", "code"], "identifier")
-    assert info["left_out"] == identifiers | {
-        "comment": "free text",
-        "day": "dates in an unknown spelling",
-    }
+    assert info["left_out"] == identifiers | {"comment": "free text"}
     assert (info["numbers"], info["categories"]) == (
-        ["amount", "count", "member"],
+        ["day.weekday", "day.trend", "amount", "count", "member"],
         ["shop_id", "kids"],
     )
     assert info["task"] == "classify"
-    assert "Left out 'day': date" in caplog.text
+    assert "Left out 'comment': free text" in caplog.text
 
 
 def test_options_override_it(data, tmp_path):

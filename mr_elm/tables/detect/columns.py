@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
 from mr_elm.elm.schema import Schema
 from mr_elm.errors import DataError, UsageError
-from mr_elm.tables.classes import FEW as FEW
 from mr_elm.tables.detect.column import Column, read_columns
 from mr_elm.tables.detect.derived import derive
 from mr_elm.tables.detect.kinds import INDEX_NAME, kind_of
@@ -16,10 +16,8 @@ from mr_elm.tables.detect.spelling import DIGITS, refuse_merged_codes, scale, tr
 from mr_elm.tables.detect.task import with_task
 from mr_elm.tables.faults import quote
 from mr_elm.tables.match import listing, match, positional
-from mr_elm.tables.source import Reading
+from mr_elm.tables.source import Reading, Source
 from mr_elm.tables.table import Table
-
-DERIVES = False  # until `Model.info` can list derived numbers
 
 
 @dataclass(frozen=True)
@@ -48,13 +46,25 @@ def resolve(asked: Sequence[str | int], names: Sequence[str], option: str) -> tu
     return tuple(dict.fromkeys(found))
 
 
+def row_indexes(names: Sequence[str], first: Source, roles: Roles) -> list[str]:
+    """The columns that hold a data frame's row labels, unless the user has given them a role.
+
+    pandas and R write these first, and give them no name.
+    """
+    nameless = len(list(takewhile(lambda name: not name, first.layout.names)))
+    leading = names[:nameless] if first.layout.named else ()
+    found = [name for name in names if name in leading or INDEX_NAME.fullmatch(name)]
+    wanted = [resolve(getattr(roles, o), names, o) for o in ("target", "numeric", "categorical")]
+    return [name for name in found if not any(name in given for given in wanted)]
+
+
 def infer(
     names: Sequence[str],
     sample: list[Table],
     roles: Roles,
+    reading: Reading,
+    indexes: Sequence[str],
     unlikely: Sequence[str] = (),
-    reading: Reading = Reading(),  # noqa: B008
-    indexes: Sequence[str] = (),
 ) -> Schema:
     """Every table of the sample has all of `names`, but for `indexes` and those to be ignored.
 
@@ -75,7 +85,6 @@ def infer(
         if name == unnamed and name in columns and columns[name].is_empty
     ]
     real = [name for name in names if name not in blank and name not in indexes]
-    real = [name for name in real if not INDEX_NAME.fullmatch(name)]
     real = [name for name in real if name not in unlikely] or real
     targets = resolve(roles.target, names, "target") or tuple(real[-1:])
     if not targets:
@@ -122,7 +131,7 @@ def with_features(
     for name in rules.inputs:
         column, kind = columns.get(name), given.get(name)
         may_derive = column and (not kind or (kind == "number" and not column.is_numeric))
-        if column and may_derive and DERIVES and (found := derive(column)):
+        if column and may_derive and (found := derive(column)):
             for part in found.parts:
                 feature = _feature_name(name, part, taken)
                 kinds[feature], derived[feature] = "number", [name, part]

@@ -11,6 +11,7 @@ from mr_elm.tables.detect.derived import has_lists
 from mr_elm.tables.detect.spelling import DIGITS, truth_pair
 from mr_elm.tables.words import NO_NUMBER, TRUTHS, fold, is_ambiguous
 
+UNKNOWN_DATES = "dates in an unknown spelling"
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 # The names that pandas, Dask, R and readr give to a data frame's row labels.
 INDEX_NAME = re.compile(
@@ -66,7 +67,7 @@ def truths_only(column: Column) -> list[str] | None:
 
 def _text_kind(column: Column) -> str:
     if column.share(_DATE_LIKE) >= 0.9 and len(column.words) > len(column.numbers):
-        return "dates in an unknown spelling"
+        return UNKNOWN_DATES
     refuse_dressed_numbers(column)
     labels = column.labels
     filled = int(np.count_nonzero(np.array([bool(name) for name in labels.names])[labels.codes]))
