@@ -15,9 +15,15 @@
     <name>yarn.resourcemanager.webapp.address</name>
     <value>127.0.0.1:@YARN_WEB_PORT@</value>
   </property>
-  <property><name>yarn.nodemanager.hostname</name><value>127.0.0.1</value></property>
-  <property><name>yarn.nodemanager.localizer.address</name><value>127.0.0.1:0</value></property>
-  <property><name>yarn.nodemanager.webapp.address</name><value>127.0.0.1:0</value></property>
+  <property><name>yarn.nodemanager.hostname</name><value>127.0.0.${env.NODE:-1}</value></property>
+  <property>
+    <name>yarn.nodemanager.localizer.address</name>
+    <value>127.0.0.${env.NODE:-1}:0</value>
+  </property>
+  <property>
+    <name>yarn.nodemanager.webapp.address</name>
+    <value>127.0.0.${env.NODE:-1}:0</value>
+  </property>
   <property>
     <name>yarn.node-attribute.fs-store.root-dir</name>
     <value>file://@RUN@/data/node-attributes</value>
@@ -32,7 +38,7 @@
   <property><name>yarn.nodemanager.aux-services</name><value>mapreduce_shuffle</value></property>
   <property>
     <name>yarn.nodemanager.env-whitelist</name>
-    <value>JAVA_HOME,HADOOP_HOME,HADOOP_CONF_DIR,PATH,LANG,LD_PRELOAD</value>
+    <value>JAVA_HOME,HADOOP_HOME,HADOOP_CONF_DIR,PATH,LANG,LD_PRELOAD,NODE,AWS_EC2_METADATA_DISABLED</value>
   </property>
 
   <!-- Task logs stay in $HADOOP_LOG_DIR/userlogs, and `yarn logs` finds them on HDFS too. -->
