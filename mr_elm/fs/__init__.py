@@ -1,6 +1,8 @@
 """Files on disk, HDFS and S3, behind one set of thread-safe functions.
 
-A URI is a local path, ``file://``, ``hdfs://[host:port]/``, ``s3://``, ``s3a://`` or ``s3n://``.
+A URI is a local path, ``file://``, ``hdfs://[host[:port]]/``, ``viewfs://[table]/``, ``s3://``,
+``s3a://`` or ``s3n://``.
+
 Only :func:`find` expands globs. Passing faults are retried, and the rest raise ``StorageError``.
 """
 

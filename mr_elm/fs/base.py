@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple, Protocol, cast
 from mr_elm.errors import NotFoundError, StorageError
 from mr_elm.fs.uris import absolute, split
 
-_MODULES = {"": "disk", "hdfs": "hdfs", "s3": "s3", "s3a": "s3", "s3n": "s3"}
+_MODULES = {"": "disk", "hdfs": "hdfs", "viewfs": "hdfs", "s3": "s3", "s3a": "s3", "s3n": "s3"}
 
 
 class Entry(NamedTuple):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import socket
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,16 +9,14 @@ from functools import lru_cache
 from typing import Any, BinaryIO, TypeVar
 
 from mr_elm.errors import NotFoundError, StorageError
-from mr_elm.fs import hadoop_conf, remote
+from mr_elm.fs import hadoop_conf, name_nodes, remote
 from mr_elm.fs.base import Child, Entry, not_found
-from mr_elm.fs.uris import basename, is_hidden, join, split, temporary_beside
+from mr_elm.fs.uris import basename, is_hidden, join, temporary_beside
 
 T = TypeVar("T")
 
-_DEFAULT_PORT = "8020"
-_ATTEMPTS = "dfs.client.failover.max.attempts"
 _PASSING = re.compile("SafeModeException|RetriableException|DataTransferError|BlocksNotFound")
-_REMOTE_MESSAGE = re.compile(r'RPCError\("[\w.$]+", "(.*?)(\\n|"\))')
+_REMOTE_MESSAGE = re.compile(r'(?:\w*RPCError\("[\w.$]+"|GSSAPIError\(.*\d), "(.*?)(\\n|"\))')
 _REMEDIES = {
     "is not a directory": "A file is in the place of one of its folders: use another path.",
     "must both be directories": "Name a file, not a folder.",
@@ -27,7 +24,8 @@ _REMEDIES = {
     "QuotaExceededException": "The quota is used up: free some space, or have it raised.",
     "InvalidPathException": "Use another name: HDFS allows no colon in one.",
     "SafeModeException": "Try again when the name node has left safe mode.",
-    "fs.defaultFS": "Set HADOOP_CONF_DIR, or name the name node, as in hdfs://host:8020/path.",
+    "StandbyException": "Name the cluster's name service, and check that a name node is active.",
+    "GSSAPIError": "Log in to Kerberos with `kinit`.",
 }
 _lock = threading.Lock()
 
@@ -44,7 +42,8 @@ def exists(uri: str) -> bool:
 
 
 def identity(uri: str) -> Hashable:
-    return "hdfs", _name_node(split(uri)[1], hadoop_conf.folder()), _path(uri)
+    address, path = name_nodes.resolve(uri)
+    return "hdfs", name_nodes.numeric(address), path
 
 
 def read(uri: str, start: int, length: int | None) -> bytes:
@@ -115,7 +114,7 @@ def delete_tree(uri: str) -> None:
 
 
 def _path(uri: str) -> str:
-    return split(uri)[2] or "/"
+    return name_nodes.resolve(uri)[1]
 
 
 def _status(uri: str) -> Any:
@@ -178,9 +177,10 @@ def _attempt(uri: str, request: Callable[[Any], T]) -> T:
             f"{uri}: HDFS cannot be used in a fork of a process that has used it. "
             "Use threads, or multiprocessing's 'spawn' start method."
         )
+    address = name_nodes.as_in_tokens(name_nodes.resolve(uri)[0])
     with _explained(uri):
         with _lock:
-            client = _client(split(uri)[1], hadoop_conf.folder(), os.getenv("HADOOP_USER_NAME"))
+            client = _client(address, hadoop_conf.folder(), os.getenv("HADOOP_USER_NAME"))
         return remote.retried(lambda: request(client), _is_passing)
 
 
@@ -191,22 +191,15 @@ def _first_process() -> int:
 
 
 @lru_cache(maxsize=8)
-def _client(host: str, conf_dir: str, user: str | None) -> Any:
+def _client(address: str, conf_dir: str, user: str | None) -> Any:
     """One client for each name node and environment."""
     from hdfs_native import Client
 
-    # The default of 15 attempts takes three minutes to report a wrong address.
-    attempts = hadoop_conf.setting("hdfs-site.xml", _ATTEMPTS) or "5"
-    return Client(f"hdfs://{host}" if host else None, {_ATTEMPTS: attempts})
-
-
-@lru_cache
-def _name_node(host: str, conf_dir: str) -> tuple[str, str]:
-    """The address and port, the same for each way to name one name node."""
-    name, _, port = (host or split(hadoop_conf.default_file_system())[1]).partition(":")
-    with suppress(OSError):  # a name service of several name nodes has no address
-        name = socket.gethostbyname(name)
-    return name, port or _DEFAULT_PORT
+    # Hadoop's 15 attempts last over two minutes. A failover may need them, but a single name node
+    # has nothing to fail over to, and a wrong address should be reported soon.
+    attempts = "15" if name_nodes.is_name_service(address) else "5"
+    defaults = {"dfs.client.failover.max.attempts": attempts}
+    return Client(f"hdfs://{address}", defaults | hadoop_conf.settings())
 
 
 def _is_passing(error: Exception) -> bool:

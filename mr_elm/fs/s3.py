@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, BinaryIO, TypeVar
 
 import boto3
-from botocore import exceptions as faults
+from botocore import UNSIGNED, exceptions as faults
 from botocore.config import Config
 
 from mr_elm.errors import NotFoundError, StorageError
@@ -119,6 +119,25 @@ def delete_tree(uri: str) -> None:
         _delete_keys(uri, [item["Key"] for item in page.get("Contents", [])])
 
 
+def region() -> str | None:
+    """As the AWS command chooses it. boto3 by itself does not read AWS_REGION."""
+    return os.environ.get("AWS_REGION") or boto3.Session().region_name
+
+
+def variables() -> dict[str, str]:
+    """The variables with which another machine would use S3 as this one does, less any keys."""
+    ours = _current_client().meta
+    plain = Config(signature_version=UNSIGNED, ignore_configured_endpoint_urls=True)
+    amazons = boto3.Session().client("s3", region(), config=plain).meta
+    found = {"AWS_DEFAULT_REGION": region()}
+    if ours.endpoint_url != amazons.endpoint_url:
+        found["AWS_ENDPOINT_URL_S3"] = ours.endpoint_url
+    for name in ("request_checksum_calculation", "response_checksum_validation"):
+        if getattr(ours.config, name) == "when_required":
+            found[f"AWS_{name.upper()}"] = "when_required"
+    return {name: value for name, value in found.items() if value}
+
+
 class _Upload:
     """One request for a small file, and a multipart upload for a large one."""
 
@@ -149,7 +168,10 @@ class _Upload:
                 _call("abort_multipart_upload", self._uri, UploadId=self._id)
 
     def _send(self, size: int) -> None:
-        checked = {"ChecksumAlgorithm": "CRC32"}
+        # Some stores refuse checksums, and their users turn them off in boto3's configuration.
+        config = _attempt(self._uri, lambda client: client.meta.config)
+        wanted = config.request_checksum_calculation == "when_supported"
+        checked = {"ChecksumAlgorithm": "CRC32"} if wanted else {}
         if self._id is None:
             self._id = _call("create_multipart_upload", self._uri, **checked)["UploadId"]
         part = {"PartNumber": len(self._parts) + 1}
@@ -211,13 +233,17 @@ def _call(operation: str, uri: str, **options: Any) -> dict[str, Any]:
 
 
 def _attempt(uri: str, request: Callable[[Any], T]) -> T:
-    settings = frozenset((k, os.environ.get(k)) for k in list(os.environ) if k.startswith("AWS_"))
     try:
-        with _lock:
-            client = _client(os.getpid(), settings)
+        client = _current_client()
         return remote.retried(lambda: request(client), _is_passing)
     except (faults.BotoCoreError, faults.ClientError, ValueError) as error:
         raise _explain(uri, error) from error
+
+
+def _current_client() -> Any:
+    settings = frozenset((k, os.environ.get(k)) for k in list(os.environ) if k.startswith("AWS_"))
+    with _lock:
+        return _client(os.getpid(), settings)
 
 
 @lru_cache(maxsize=4)
@@ -225,7 +251,7 @@ def _client(process: int, settings: Hashable) -> Any:
     """One client for each process and environment. Retries are ours, to cover a body's bytes."""
     retries = {"mode": "standard", "total_max_attempts": 1}
     config = Config(retries=retries, connect_timeout=10, max_pool_connections=32)
-    return boto3.Session().client("s3", config=config)
+    return boto3.Session().client("s3", region(), config=config)
 
 
 def _status(error: faults.ClientError) -> int:

@@ -3,7 +3,7 @@
 import os
 import re
 
-_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://|(file|hdfs):(?=/)", re.IGNORECASE)
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://|(file|hdfs|viewfs):(?=/)", re.IGNORECASE)
 
 
 def split(uri: str | os.PathLike) -> tuple[str, str, str]:
@@ -31,7 +31,7 @@ def absolute(uri: str | os.PathLike) -> str:
         # The parent of a symbolic link is its target's parent, which abspath cannot know.
         above, dots, below = f"{path}/".rpartition("/../")
         return os.path.abspath(f"{os.path.realpath(above + dots)}/{below}" if dots else path)
-    if scheme == "hdfs" and path:
+    if scheme in ("hdfs", "viewfs") and path:
         path = os.path.normpath("/" + path.lstrip("/"))
     return f"{scheme}://{host + path.rstrip('/') or '/'}"
 

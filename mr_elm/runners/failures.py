@@ -29,6 +29,12 @@ def task_message(logs: Iterable[bytes]) -> str:
     return crash
 
 
+def application_id(report: str) -> str:
+    """YARN's name for the job. mrjob's own pattern misses those from a cluster's 10,000th on."""
+    found = re.search(r"Submitted application (application_\d+_\d+)", report)
+    return found[1] if found else ""
+
+
 def container_message(report: str) -> str:
     """Hadoop's words and a remedy, if it could not start a task or had to kill it."""
     for pattern, remedy in _HADOOPS.items():

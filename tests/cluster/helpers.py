@@ -8,6 +8,7 @@ import venv
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import mr_elm
 from mr_elm import fs
@@ -26,6 +27,9 @@ def rows(count, seed):
     ]
 
 
+ROWS = rows(3000, 0)
+
+
 def put(uri, lines, header=HEADER):
     fs.create(str(uri), (header + "".join(lines)).encode())
     return str(uri)
@@ -35,6 +39,23 @@ def retrained(folder, lines, like):
     """The digest that the embedded runner gives for these rows."""
     name = folder / os.urandom(4).hex()
     return mr_elm.train(put(f"{name}.csv", lines), name, like=like).digest
+
+
+def counter(report, name):
+    return int(re.search(rf"{name}[:=] ?([\d,]+)", report, re.IGNORECASE)[1].replace(",", ""))
+
+
+def csv_rows(folder):
+    """The lines below the header in each of a folder's parts, sorted."""
+    parts = (fs.read(part.uri).decode() for part in fs.find([folder]))
+    return sorted(line for part in parts for line in part.splitlines()[1:])
+
+
+def parquet_rows(uri):
+    """The rows of a Parquet file or of a folder's parts, sorted."""
+    return sorted(
+        row for part in fs.find([uri]) for row in pl.read_parquet(fs.read(part.uri)).rows()
+    )
 
 
 def bare_python(folder):

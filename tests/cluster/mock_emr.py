@@ -22,7 +22,16 @@ from moto.emr.models import emr_backends
 from mr_elm import fs
 from tests.cluster.helpers import bare_python
 
-APPLICATION = "application_1_0001"
+APPLICATION = "application_1_10000"  # from here on, mrjob does not recognise the number
+
+
+def cancel_steps(request):
+    """moto lacks this call."""
+    cluster = request.backend.clusters[request._get_param("ClusterId")]
+    for step in cluster.steps:
+        if step.id in request._get_param("StepIds"):
+            step.state = "CANCELLED"
+    return "{}"
 
 
 class MockEmr(threading.Thread):

@@ -14,28 +14,15 @@ import pytest
 
 import mr_elm
 from mr_elm import fs
+from mr_elm.runners.cluster.emr import kill_command
 from tests.cluster import helpers
-from tests.cluster.helpers import HEADER, put, retrained, rows
-from tests.conftest import new_bucket
+from tests.cluster.helpers import HEADER, ROWS, counter, put, retrained, rows
+from tests.conftest import ACCESS_KEY, SECRET_KEY, new_bucket
 from tests.support import ROOT, command, command_json
 
 pytestmark = pytest.mark.cluster
 
 SEVERAL = ["-D", "mapreduce.job.maps=3", "-D", "mapreduce.job.reduces=2"]
-ROWS = rows(3000, 0)
-
-
-@pytest.fixture
-def hadoop(hdfs_root):
-    """The runner's options. No test may leave scratch behind."""
-    yield ["--runner", "hadoop", "--no-conf", "--hadoop-tmp-dir", f"{hdfs_root}/tmp"]
-    assert fs.walk(f"{hdfs_root}/tmp") == []
-
-
-@pytest.fixture
-def model(tmp_path):
-    mr_elm.train(put(tmp_path / "train.csv", ROWS), tmp_path / "model", hidden=12)
-    return tmp_path / "model"
 
 
 @pytest.fixture
@@ -48,10 +35,6 @@ def fails_once(tmp_path):
     )
     script.chmod(0o755)
     return ["--python-bin", script]
-
-
-def counter(report, name):
-    return int(re.search(rf"{name}[:=] ?([\d,]+)", report, re.IGNORECASE)[1].replace(",", ""))
 
 
 def run_plan(*arguments):
@@ -204,6 +187,37 @@ def test_sigterm_kills_the_job_and_removes_the_scratch(hdfs_root, hadoop, model,
     assert driver.returncode == 130
     status = ["yarn", "application", "-status", f"application_{job}"]
     assert "Final-State : KILLED" in subprocess.check_output(status, text=True)
+
+
+def test_the_command_that_emr_runs_after_an_interrupt_kills_the_tagged_job(hadoop, model, tmp_path):
+    line = [*helpers.MR_ELM, "verify", tmp_path / "train.csv", "--model", model, *hadoop]
+    line += ["--setup", "sleep 600", "-D", "mapreduce.job.tags=nightly,mr-elm-1a"]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as driver:
+        next(line for line in driver.stderr if "Running job" in line)
+        for tag in ("mr-elm-2b", "mr-elm-1a"):
+            assert driver.poll() is None
+            subprocess.run(["bash", "-c", kill_command(tag)], check=True)
+        assert "KILLED" in driver.stderr.read()
+    assert driver.returncode == 1
+
+
+def test_input_output_and_scratch_go_through_s3a(minio_endpoint, model, tmp_path):
+    """The tasks' Python has a wrong key, so only Hadoop's connector can have moved their data."""
+    root = new_bucket().replace("s3:", "s3a:")
+    options = ["-r", "hadoop", "--no-conf", "--hadoop-tmp-dir", f"{root}/tmp"]
+    options += ["-D", f"fs.s3a.access.key={ACCESS_KEY}", "-D", f"fs.s3a.secret.key={SECRET_KEY}"]
+    options += ["--cmdenv", "AWS_ACCESS_KEY_ID=wrong", "--cmdenv", "AWS_SECRET_ACCESS_KEY=wrong"]
+    data = put(f"{root}/train.csv", ROWS * 600)
+    assert fs.stat(data).size > 40 * 2**20  # which S3A would by itself cut in two
+    training = ["train", data, "--like", model, "--model"]
+    report = command(*training, f"{root}/model", *options, "-D", "mapreduce.job.maps=1").stderr
+    assert mr_elm.load(f"{root}/model").digest == command_json(*training, tmp_path / "m")["digest"]
+    assert counter(report, "launched map tasks") == 1
+
+    line = ["predict", put(f"{root}/test.csv", ROWS), "--model", f"{root}/model", "--keep", "x"]
+    command(*line, *options, "--output", f"{root}/out")
+    assert helpers.csv_rows(f"{root}/out") == sorted(command(*line).stdout.splitlines()[1:])
+    assert fs.walk(f"{root}/tmp") == []
 
 
 def test_hadoop_without_hdfs_needs_no_staging(model, tmp_path):

@@ -16,7 +16,7 @@ from mr_elm import fs
 from mr_elm.commands.learning import training
 from mr_elm.errors import MrElmError, UsageError
 from mr_elm.runners import failures
-from mr_elm.runners.cluster import containers, staging
+from mr_elm.runners.cluster import access, containers, staging
 from mr_elm.tasks import script
 from tests.cluster import helpers
 from tests.cluster.helpers import put, rows
@@ -62,11 +62,29 @@ def test_the_users_settings_win_under_either_spelling(data, tmp_path):
     assert {"OMP_NUM_THREADS=3", "POLARS_MAX_THREADS=2"} <= set(values(line, "-cmdenv"))
 
 
-def test_workers_are_told_where_s3_is_but_not_the_keys(moto_endpoint, tmp_path):
-    line = plan(put(f"{new_bucket()}/data.csv", rows(200, 0)), tmp_path).command
-    told = {f"AWS_ENDPOINT_URL={moto_endpoint}", "AWS_EC2_METADATA_DISABLED=true"}
-    assert told <= set(values(line, "-cmdenv"))
-    assert "ACCESS_KEY" not in line
+@pytest.mark.parametrize("source", ["variables", "file"])
+def test_workers_are_told_where_s3_is_but_find_their_own_credentials(
+    source, moto_endpoint, tmp_path, monkeypatch
+):
+    data = put(f"{new_bucket()}/data.csv", rows(200, 0))
+    monkeypatch.delenv("AWS_DEFAULT_REGION")
+    if source == "file":
+        config = tmp_path / "config"
+        config.write_text(f"[default]\nregion = eu-west-2\nendpoint_url = {moto_endpoint}\n")
+        monkeypatch.setenv("AWS_CONFIG_FILE", str(config))
+        monkeypatch.delenv("AWS_ENDPOINT_URL")
+    else:
+        monkeypatch.setenv("AWS_REGION", "eu-west-2")
+    line = plan(data, tmp_path).command
+    told = {f"AWS_ENDPOINT_URL_S3={moto_endpoint}", "AWS_DEFAULT_REGION=eu-west-2"}
+    assert {value for value in values(line, "-cmdenv") if value.startswith("AWS_")} == told
+    assert f"fs.s3a.endpoint={moto_endpoint}" in values(line, "-D")
+
+
+def test_tasks_get_a_token_for_each_name_node():
+    uris = ["/local", "hdfs://a:9000/x", "hdfs://a:9000/y", "viewfs://b/z", "hdfs:///scratch"]
+    servers = access.settings(uris)["mapreduce.job.hdfs-servers"]
+    assert servers == "hdfs:///,hdfs://a:9000/,viewfs://b/"
 
 
 def test_memory_follows_the_network_and_reducers_the_input(data, tmp_path):
@@ -145,6 +163,19 @@ def test_a_bundle_names_its_python_and_refuses_another(data, tmp_path, tmp_path_
     assert (
         "3.11" in command("bundle", tmp_path / "b.tar.gz", "--python-version", "3.9", code=2).stderr
     )
+
+
+def test_a_bundle_leaves_out_what_only_the_driver_needs(tmp_path_factory):
+    with tarfile.open(helpers.bundle(tmp_path_factory)) as archive:
+        packages = {name.partition("/")[0] for name in archive.getnames()}
+    assert {"numpy", "polars", "hdfs_native"} <= packages
+    assert not packages & {"xgboost", "deltalake", "pyiceberg", "onnx", "sklearn", "matplotlib"}
+
+
+@pytest.mark.parametrize("number", ["0007", "123456"])
+def test_an_application_is_found_whatever_its_number(number):
+    report = f"INFO impl.YarnClientImpl: Submitted application application_17_{number}\n"
+    assert failures.application_id(report) == f"application_17_{number}"
 
 
 def test_a_tasks_message_is_cut_from_its_log():

@@ -106,6 +106,20 @@ def test_a_large_write_is_streamed_and_aborted_on_failure(bucket):
     assert uploads() == []
 
 
+@pytest.mark.parametrize("choice", ["when_supported", "when_required"])
+def test_a_large_write_sends_checksums_only_if_they_are_wanted(choice, minio_endpoint, monkeypatch):
+    uri, headers, data = f"{new_bucket()}/file", set(), bytes(s3.PART_BYTES + 1)
+    monkeypatch.setenv("AWS_REQUEST_CHECKSUM_CALCULATION", choice)
+    events = s3._current_client().meta.events
+    events.register("before-send", lambda request, **_: headers.update(request.headers))
+    with fs.writer(uri) as file:
+        file.write(data)
+    sent = any("checksum" in name.lower() for name in headers)
+    assert sent == (choice == "when_supported")
+    assert ("AWS_REQUEST_CHECKSUM_CALCULATION" in s3.variables()) != sent
+    assert fs.read(uri) == data
+
+
 def test_schemes_are_aliases_and_folder_markers_are_not_data(bucket):
     client = boto3.Session().client("s3")
     for key in ("d", "d/", "d/sub/", "d/sub_$folder$"):

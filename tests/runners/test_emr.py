@@ -7,16 +7,22 @@ import shutil
 import subprocess
 import sys
 import time
+from fnmatch import fnmatchcase
 
+import boto3
 import pytest
+from botocore.client import BaseClient
+from moto.emr.responses import ElasticMapReduceResponse
+from moto.iam.aws_managed_policies import aws_managed_policies_data
 from moto.server import ThreadedMotoServer
 
 import mr_elm
 from mr_elm import fs
 from mr_elm.runners.cluster import bundles
+from mr_elm.runners.cluster.emr import kill_command
 from tests.cluster import helpers
 from tests.cluster.helpers import put, retrained, rows
-from tests.cluster.mock_emr import MockEmr
+from tests.cluster.mock_emr import MockEmr, cancel_steps
 from tests.conftest import new_bucket, unavailable
 from tests.support import ROOT, command, command_json
 
@@ -26,6 +32,7 @@ QUICK = ["--check-cluster-every", "0.2"]
 
 @pytest.fixture
 def emr(tmp_path, monkeypatch):
+    monkeypatch.setattr(ElasticMapReduceResponse, "cancel_steps", cancel_steps, raising=False)
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
@@ -83,6 +90,26 @@ def add_steps(emr, cluster, steps):
     )
 
 
+def interrupt(emr, *arguments):
+    """Start the command, and send it SIGTERM once its step has been added."""
+    emr.paused.set()
+    driver = subprocess.Popen([*helpers.MR_ELM, *arguments], stderr=subprocess.PIPE, text=True)
+    next(line for line in driver.stderr if "RUNNING" in line)
+    driver.terminate()
+    return driver
+
+
+def allows(policy, action, resource="*", facts=None):
+    """Whether one of AWS's managed policies, as moto copies them, allows a request."""
+    for rule in json.loads(aws_managed_policies_data)[policy]["Document"]["Statement"]:
+        actions = [rule["Action"]] if isinstance(rule["Action"], str) else rule["Action"]
+        tests = [pair for test in rule.get("Condition", {}).values() for pair in test.items()]
+        holds = all(fnmatchcase((facts or {}).get(name, ""), value) for name, value in tests)
+        if holds and action in actions and fnmatchcase(resource, rule["Resource"]):
+            return rule["Effect"] == "Allow"
+    return False
+
+
 @pytest.mark.skipif(
     sys.version_info[:2] != (3, 11) or os.uname().machine != "x86_64",
     reason="the page's bundle is for EMR's Python 3.11 on x86-64",
@@ -97,14 +124,16 @@ def test_the_page_runs_on_nodes_without_mr_elm(emr, root, tmp_path):
     with open(tmp_path / "hadoop-conf" / "mrjob.conf", "a") as conf:
         conf.write("include: ../quick.conf\n")
     variables = {"DIR": root, "CLUSTER": running, "MRJOB_CONF": str(tmp_path / "quick.conf")}
+    subnet = boto3.Session().client("ec2").describe_subnets()["Subnets"][0]
+    variables |= {"SUBNET": subnet["SubnetId"], "VPC": subnet["VpcId"]}
     printed = []
     for done in helpers.run_page("emr.md", tmp_path, **variables):
         printed.append(done)
         emr.wait()
     model = f"{root}/model"
     assert mr_elm.load(model).digest == retrained(tmp_path, held, model), emr.logs
-    assert "rows expired: 100" in printed[1].stderr
-    assert printed[3].stdout == command("evaluate", tmp_path / "test.csv", "--model", model).stdout
+    assert "rows expired: 100" in printed[2].stderr
+    assert printed[4].stdout == command("evaluate", tmp_path / "test.csv", "--model", model).stdout
     assert scratch(f"{root}/tmp") == []
     for cluster in emr.clusters.values():
         assert cluster.release_label == "emr-7.13.0"
@@ -136,15 +165,57 @@ def test_a_failed_task_is_heard_and_the_cluster_ends(emr, root, model, options, 
 
 
 def test_sigterm_ends_a_new_cluster(emr, root, model, options, tmp_path):
-    emr.paused.set()
-    line = [*helpers.MR_ELM, "verify", tmp_path / "data.csv", "--model", model, *options]
-    with subprocess.Popen(line) as driver:
-        while driver.poll() is None and not emr.pending():
-            time.sleep(0.1)
-        driver.terminate()
+    driver = interrupt(emr, "verify", tmp_path / "data.csv", "--model", model, *options)
+    assert "may still be running" not in driver.communicate()[1]
     assert driver.returncode == 130
     assert [cluster.state for cluster in emr.clusters.values()] == ["TERMINATED"]
     assert scratch(root) == []
+
+
+def test_sigterm_on_a_running_cluster_kills_the_job_before_its_files_go(
+    emr, root, model, options, tmp_path
+):
+    """test_hadoop.py runs the same command to kill a job on a real YARN."""
+    cluster = emr.clusters[emr.new_cluster()]
+    line = ["verify", tmp_path / "data.csv", "--model", model, "--cluster-id", cluster.id]
+    driver = interrupt(emr, *line, *options, "-D", "mapreduce.job.tags=nightly")
+    while len(cluster.steps) < 2:
+        assert driver.poll() is None
+        time.sleep(0.1)
+    job, killer = (
+        emr.client.describe_step(ClusterId=cluster.id, StepId=step.id)["Step"]
+        for step in cluster.steps
+    )
+    assert job["Status"]["State"] == "CANCELLED"
+    tag = re.search(r"mapreduce.job.tags=nightly,(\S+)", " ".join(job["Config"]["Args"]))[1]
+    assert killer["Config"]["Args"] == ["bash", "-c", kill_command(tag)]
+    assert scratch(root)
+    cluster.steps[1].state = "COMPLETED"
+    assert "may still be running" not in driver.communicate()[1]
+    assert (driver.returncode, scratch(root)) == (130, [])
+    assert cluster.state != "TERMINATED"
+
+
+def test_the_managed_policy_allows_every_request(emr, model, options, tmp_path, monkeypatch):
+    requests, send = [], BaseClient._make_api_call
+
+    def record(client, operation, parameters):
+        requests.append((client.meta.service_model.signing_name, operation, parameters))
+        return send(client, operation, parameters)
+
+    monkeypatch.setattr(BaseClient, "_make_api_call", record)
+    given = [*options[2:], "--tag", "team=data"]
+    mr_elm.verify(tmp_path / "data.csv", model, runner="emr", mrjob_args=given)
+    policy = "AmazonEMRFullAccessPolicy_v2"
+    (launch,) = (sent for _, operation, sent in requests if operation == "RunJobFlow")
+    tags = {f"aws:RequestTag/{tag['Key']}": tag["Value"] for tag in launch["Tags"]}
+    assert tags["aws:RequestTag/team"] == "data"
+    assert not allows(policy, "elasticmapreduce:RunJobFlow")
+    for action in {f"{service}:{name}" for service, name, _ in requests if service != "s3"}:
+        assert allows(policy, action, facts=tags), action
+    for role, service in (("ServiceRole", "elasticmapreduce"), ("JobFlowRole", "ec2")):
+        arn, facts = f"arn:aws:iam::1:role/{launch[role]}", f"{service}.amazonaws.com"
+        assert allows(policy, "iam:PassRole", arn, {"iam:PassedToService": facts})
 
 
 def test_planned_steps_train_once_and_a_refusal_names_the_users_file(

@@ -22,6 +22,7 @@ from mr_elm.tasks.script import BUNDLE_LABEL
 
 SUFFIXES = (".tar.gz", ".tgz")  # by which Hadoop knows to unpack it
 GLIBC = 28  # 2.28, of RHEL 8 and Debian 10, unless a platform names another
+DRIVER_ONLY = ("xgboost-cpu",)  # it fits a layer, which workers only apply
 
 
 def bundle(
@@ -86,17 +87,29 @@ def _tags(platform: str) -> list[str]:
 
 
 def _requirements(python: str) -> list[str]:
-    """mr-elm's own, at the versions installed here. pip would judge markers by this Python."""
-    pins = []
+    """What a worker needs, as near to the versions installed here as its Python allows.
+
+    An older Python may have no wheel of our version, but has one of an earlier version. For a
+    newer Python it is the other way round.
+    """
+    minor = int(python.removeprefix("3."))
+    bound = "<=" if minor <= sys.version_info.minor else ">="
+    found = []
     for requirement in metadata.requires("mr-elm") or ():
         wanted, _, marker = requirement.partition(";")
-        since = re.search(r"python_version *>= *.3\.(\d+)", marker)
-        if (not marker or "hdfs" in marker) or (since and int(python[2:]) >= int(since[1])):
-            name = re.split(r"[^\w.-]", wanted)[0]
+        name = re.split(r"[^\w.-]", wanted)[0]
+        if name not in DRIVER_ONLY and _applies(marker, minor):
+            found.append(wanted)
             with suppress(metadata.PackageNotFoundError):
-                wanted = f"{name}=={metadata.version(name)}"
-            pins.append(wanted)
-    return pins
+                found.append(f"{name}{bound}{metadata.version(name)}")
+    return found
+
+
+def _applies(marker: str, minor: int) -> bool:
+    """Whether a requirement holds on a worker. pip would judge its marker by this Python."""
+    if since := re.fullmatch(r" *python_version *>= *.3\.(\d+).", marker):
+        return minor >= int(since[1])
+    return not marker or bool(re.fullmatch(r" *extra *== *.hdfs.", marker))
 
 
 def _install(folder: str, python: str, tags: list[str]) -> None:

@@ -12,6 +12,9 @@ PYTHON_MB = 640  # with its libraries, a piece of input and a block of hidden ro
 SORT_MB = 128
 REDUCER_BYTES, MOST_REDUCERS = 2**28, 64
 LEDGER_ROW_BYTES = 11
+# S3 and disks have no blocks, but Hadoop starts a task for each "block" of 32 MB, and each task
+# sends a whole U through the shuffle.
+BLOCK_SIZES = ("fs.s3a.block.size", "fs.s3n.block.size", "fs.local.block.size")
 
 
 def fitted(job: Job) -> dict[str, str]:
@@ -25,6 +28,7 @@ def fitted(job: Job) -> dict[str, str]:
     ):
         settings[f"mapreduce.{task}.java.opts"] = f"-Xmx{heap}m"
         settings[f"mapreduce.{task}.memory.mb"] = 256 * ceil((heap + JVM_MB + python) / 256)
+    settings |= dict.fromkeys(BLOCK_SIZES, TASK_BYTES)
     settings |= {
         "mapreduce.job.name": f"mr-elm-{job.kind}",
         "mapreduce.job.reduces": min(_shuffle_bytes(job) // REDUCER_BYTES + 1, MOST_REDUCERS),

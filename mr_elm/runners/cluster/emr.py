@@ -4,25 +4,33 @@ import logging
 import os
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import boto3
 from botocore.exceptions import BotoCoreError, ClientError
 from mrjob.emr import EMRJobRunner
+from mrjob.logs.step import _interpret_hadoop_jar_command_stderr
 
 from mr_elm.errors import MrElmError, UsageError, log
+from mr_elm.fs import s3
 from mr_elm.runners import failures
 from mr_elm.runners.cluster import bundles
 from mr_elm.runners.cluster.streaming import Streaming
 
 RELEASE, PYTHON = "7.13.0", "3.11"
 STEP_CHARACTERS, ACTIVE_STEPS = 10_240, 256
-LOG_SECONDS = 600
+LOG_SECONDS, STOP_SECONDS = 600, 300
+ACTIVE = ("PENDING", "RUNNING")  # the states of a step that has not ended
 RUNNER_JAR = "command-runner.jar"
 # With any of these options, the user has seen to it that the nodes have mr-elm.
 PROVIDING = ("cluster_id", "bootstrap", "bootstrap_actions", "image_id", "setup", "python_bin")
+# AWS's managed policies let only a request with this tag start a cluster, and only with this role.
+POLICY_TAG, SERVICE_ROLE = "for-use-with-amazon-emr-managed-policies", "EMR_DefaultRole_V2"
+_REFUSED = (
+    f"By default a cluster needs the roles {SERVICE_ROLE} and EMR_EC2_DefaultRole, and a --subnet "
+    f"that has the tag {POLICY_TAG}=true, as its VPC must. --iam-service-role names another role."
+)
 _FAULTS = (BotoCoreError, ClientError)
 
 
@@ -59,12 +67,23 @@ class Emr(Streaming, EMRJobRunner):
     def _scratch(self) -> str:
         return str(self._cloud_tmp_dir)
 
+    def _configure(self, output: str) -> None:
+        """A tag lets `_cleanup_job` find the job on the cluster."""
+        super()._configure(output)
+        jobconf = self._opts["jobconf"]
+        tags = (jobconf.get("mapreduce.job.tags"), self._yarn_tag)
+        jobconf["mapreduce.job.tags"] = ",".join(filter(None, tags))
+
+    @property
+    def _yarn_tag(self) -> str:
+        return f"mr-elm-{self.job.token}"
+
     def _check_ready(self) -> None:
         if cluster := self._opts["cluster_id"]:
             if self._describe_cluster()["Status"]["State"].startswith("TERMINAT"):
                 raise MrElmError(f"{cluster} has ended. Name a running cluster, or none.")
             pages = self.make_emr_client().get_paginator("list_steps")
-            active = pages.paginate(ClusterId=cluster, StepStates=["PENDING", "RUNNING"])
+            active = pages.paginate(ClusterId=cluster, StepStates=ACTIVE)
             if sum(len(page["Steps"]) for page in active) >= ACTIVE_STEPS:
                 raise MrElmError(
                     f"{cluster} has {ACTIVE_STEPS} steps pending, which is EMR's limit. "
@@ -77,33 +96,63 @@ class Emr(Streaming, EMRJobRunner):
             self.bundle = bundles.bundle(path, python_version=PYTHON, platform="x86_64")
 
     def _why_failed(self) -> str:
-        step = self._log_interpretations[-1]
-        where = {"ClusterId": self._cluster_id, "StepId": step["step_id"]}
-        status = self.make_emr_client().describe_step(**where)["Step"]["Status"]
-        for found in self._step_logs(step) if status["State"] == "FAILED" else ():
-            errors = (error.get("hadoop_error", {}) for error in found.get("errors", ()))
-            message = failures.container_message("\n".join(e.get("message", "") for e in errors))
-            if not message and "application_id" in found:
-                message = failures.task_message(self._task_logs(found["application_id"]))
+        step = self._log_interpretations[-1]["step_id"]
+        status = self._status(step)
+        for report in self._step_logs(step) if status["State"] == "FAILED" else ():
+            message = failures.container_message(report)
+            if not message and (application := failures.application_id(report)):
+                message = failures.task_message(self._task_logs(application))
             if message:
                 return message
-        reasons = [
-            *status.get("FailureDetails", {}).values(),
-            self._describe_cluster()["Status"].get("StateChangeReason", {}).get("Message"),
-            self._s3_log_dir() and f"Logs are in {self._s3_log_dir()}",
-        ]
-        first = f"Step {step['step_id']} on {self._cluster_id} ended as {status['State']}."
+        cause = self._describe_cluster()["Status"].get("StateChangeReason", {})
+        reasons = [*status.get("FailureDetails", {}).values(), cause.get("Message")]
+        if cause.get("Code") == "VALIDATION_ERROR":
+            reasons.append(_REFUSED)
+        elif self._s3_log_dir():
+            reasons.append(f"Logs are in {self._s3_log_dir()}")
+        first = f"Step {step} on {self._cluster_id} ended as {status['State']}."
         return "\n  ".join([first, *filter(None, reasons)])
 
-    def _step_logs(self, step: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    def _status(self, step: str) -> dict[str, Any]:
+        described = self.make_emr_client().describe_step(ClusterId=self._cluster_id, StepId=step)
+        return dict(described["Step"]["Status"])
+
+    def _has_ended(self) -> bool:
+        return bool(self._describe_cluster()["Status"]["State"].startswith("TERMINATED"))
+
+    def _step_logs(self, step: str) -> Iterator[str]:
         """What the step's log says, again and again while more of the logs may reach S3."""
         deadline = time.monotonic() + LOG_SECONDS
         while self._read_logs():
-            ended = self._describe_cluster()["Status"]["State"].startswith("TERMINATED")
-            yield self._get_step_log_interpretation(step, "streaming") or {}
+            ended = self._has_ended()
+            logs = [*self._ls_step_syslogs(step), *self._ls_step_stderr_logs(step)]
+            data = b"".join(chunk for found in logs for chunk in self.fs.cat(found["path"]))
+            yield data.decode(errors="replace")
             if ended or not self._s3_log_dir() or time.monotonic() > deadline:
                 return
             time.sleep(self._opts["check_cluster_every"])
+
+    def _stop(self) -> bool:
+        """End the job, and say whether it is known to have ended."""
+        client, cluster = self.make_emr_client(), self._cluster_id
+        if not (self._opts["cluster_id"] or self._opts["pool_clusters"]):
+            client.terminate_job_flows(JobFlowIds=[cluster])
+            return self._soon(self._has_ended)
+        client.cancel_steps(
+            ClusterId=cluster, StepIds=self._step_ids, StepCancellationOption="SEND_INTERRUPT"
+        )
+        # That ends only Hadoop's client. The job itself would go on, and write its output later.
+        jar = {"Jar": RUNNER_JAR, "Args": ["bash", "-c", kill_command(self._yarn_tag)]}
+        step = {"Name": "mr-elm kill", "ActionOnFailure": "CONTINUE", "HadoopJarStep": jar}
+        (killer,) = client.add_job_flow_steps(JobFlowId=cluster, Steps=[step])["StepIds"]
+        self._soon(lambda: self._status(killer)["State"] not in ACTIVE)
+        return bool(self._status(killer)["State"] == "COMPLETED")
+
+    def _soon(self, is_done: Callable[[], bool]) -> bool:
+        deadline = time.monotonic() + STOP_SECONDS
+        while not (done := is_done()) and time.monotonic() < deadline:
+            time.sleep(min(self._opts["check_cluster_every"], 5))
+        return done
 
     # In the place of mrjob's own.
 
@@ -112,14 +161,21 @@ class Emr(Streaming, EMRJobRunner):
         return super()._default_opts() | {
             "applications": ["Hadoop"],
             "cloud_fs_sync_secs": 0,  # S3 is consistent
-            "iam_instance_profile": "EMR_EC2_DefaultRole",  # of `aws emr create-default-roles`
-            "iam_service_role": "EMR_DefaultRole",
+            "iam_instance_profile": "EMR_EC2_DefaultRole",
+            "iam_service_role": SERVICE_ROLE,
             "image_version": RELEASE,
-            "region": os.environ.get("AWS_REGION") or boto3.Session().region_name,
+            "region": s3.region(),
         }
 
     def _default_python_bin(self, local: bool = False) -> list[str]:
         return [f"python{PYTHON}"]
+
+    def _cluster_kwargs(self, persistent: bool = False) -> dict[str, Any]:
+        """mrjob adds tags only afterwards, which is too late for a policy that asks for them."""
+        request = super()._cluster_kwargs(persistent)
+        extra = {tag["Key"]: tag["Value"] for tag in request.get("Tags", ())}
+        tags = {POLICY_TAG: "true"} | self._opts["tags"] | extra
+        return request | {"Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}
 
     def _prepare_for_launch(self) -> None:
         super()._prepare_for_launch()
@@ -131,24 +187,33 @@ class Emr(Streaming, EMRJobRunner):
     def _log_counters(self, log_interpretation: Any, step_num: int) -> None:
         """Logs take minutes to reach S3, and only a prediction has its counts nowhere else."""
         if self.job.kind == "predict":
-            counted = (seen for seen in self._step_logs(log_interpretation) if "counters" in seen)
-            log_interpretation["step"] = next(counted, {})
+            reports = self._step_logs(log_interpretation["step_id"])
+            seen = (_interpret_hadoop_jar_command_stderr(text.splitlines()) for text in reports)
+            log_interpretation["step"] = next((found for found in seen if "counters" in found), {})
 
     def _wait_for_logs_on_s3(self) -> None:
         """mrjob would sleep for all of LOG_SECONDS. `_step_logs` polls."""
 
     def _cleanup_job(self) -> None:
-        """A step that has ended cannot be cancelled, and EMR says so without harm."""
-        if self._step_ids:
-            with suppress(*_FAULTS):
-                self.make_emr_client().cancel_steps(
-                    ClusterId=self._cluster_id,
-                    StepIds=self._step_ids,
-                    StepCancellationOption="SEND_INTERRUPT",
-                )
+        """A job that is still running must end before its files are removed."""
+        with suppress(*_FAULTS):
+            if not any(self._status(step)["State"] in ACTIVE for step in self._step_ids):
+                return
+            log.warning(f"Stopping the job on {self._cluster_id}. This can take a few minutes.")
+            if self._stop():
+                return
+        log.warning(f"The job may still be running on {self._cluster_id}, and may leave files.")
 
     def _cleanup_cloud_tmp(self) -> None:
         self._remove_scratch()
+
+
+def kill_command(tag: str) -> str:
+    """A shell command that kills the running YARN applications that have this tag."""
+    return (
+        f"set -o pipefail; yarn application -list -appTags {tag} "
+        "| awk '$1 ~ /^application_/ {print $1}' | xargs -r yarn application -kill"
+    )
 
 
 def checked(arguments: list[str]) -> list[str]:

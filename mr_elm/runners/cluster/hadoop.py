@@ -1,5 +1,6 @@
 """Run a job on Hadoop, through mrjob's runner."""
 
+import getpass
 import os
 import re
 import shlex
@@ -19,6 +20,7 @@ from mrjob.parse import is_uri
 from mr_elm import fs
 from mr_elm.errors import MrElmError, log
 from mr_elm.fs import hadoop_conf
+from mr_elm.fs.uris import split
 from mr_elm.runners import failures
 from mr_elm.runners.cluster.streaming import Streaming
 
@@ -27,7 +29,8 @@ _PROGRESS = re.compile(r"Running job: .*|The url to track .*|map \d+% reduce \d+
 
 
 class Hadoop(Streaming, HadoopJobRunner):
-    SCHEMES = ("", "hdfs")  # S3 needs a connector that many clusters lack
+    # s3a:// names Hadoop's own connector. Many clusters lack it, so tasks open s3:// themselves.
+    SCHEMES = ("", "hdfs", "viewfs", "s3a")
     _report = ""  # all that `hadoop jar` has printed
 
     def uri(self, uri: str) -> str:
@@ -43,17 +46,16 @@ class Hadoop(Streaming, HadoopJobRunner):
         return f"{shlex.join(hadoop)} jar {jar} {shlex.join(self.planned())}"
 
     def _scratch(self) -> str:
+        """As in Hadoop, a path is on the default file system, and may be relative to the home."""
         folder = self._opts["hadoop_tmp_dir"]
-        if is_uri(folder) or not self._has_no_hdfs():
-            return str(self._hadoop_tmp_dir)
-        return os.path.join(
-            folder if os.path.isabs(folder) else tempfile.gettempdir(), self._job_key
-        )
-
-    def _has_no_hdfs(self) -> bool:
-        """Whether Hadoop's default file system is the local one."""
         default = self._opts["jobconf"].get("fs.defaultFS") or hadoop_conf.default_file_system()
-        return default.strip().startswith("file:")
+        if default.strip().startswith("file:") and not is_uri(folder):
+            folder = folder if os.path.isabs(folder) else tempfile.gettempdir()
+        elif not is_uri(folder):
+            path = folder if os.path.isabs(folder) else f"/user/{_user()}/{folder}"
+            scheme, host, _ = split(default)
+            folder = f"viewfs://{host}{path}" if scheme == "viewfs" else f"hdfs://{path}"
+        return fs.join(folder, self._job_key)
 
     def _check_ready(self) -> None:
         hadoop = self.get_hadoop_bin()[0]
@@ -68,7 +70,7 @@ class Hadoop(Streaming, HadoopJobRunner):
     def _why_failed(self) -> str:
         report = self._report
         message = failures.task_message([report.encode()]) or failures.container_message(report)
-        application = self._log_interpretations[0]["step"].get("application_id")
+        application = failures.application_id(report)
         if not message and application and "tasks failed" in report:
             message = failures.task_message(self._task_logs(application))
             message = message or failures.task_message(self._gathered_logs(application))
@@ -124,6 +126,18 @@ class Hadoop(Streaming, HadoopJobRunner):
 
     def _cleanup_hadoop_tmp(self) -> None:
         self._remove_scratch()
+
+
+def _user() -> str:
+    """The name by which Hadoop knows whoever runs this process."""
+    if proxied := os.environ.get("HADOOP_PROXY_USER"):
+        return proxied
+    if hadoop_conf.settings().get("hadoop.security.authentication", "").lower() != "kerberos":
+        return os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
+    tickets = _output_of(["env", "LC_ALL=C", "klist"]).decode(errors="replace")
+    if principal := re.search(r"[Pp]rincipal: ([^/@\s]+)", tickets):
+        return principal[1]
+    raise MrElmError("The cluster uses Kerberos, and `klist` shows no login. Log in with `kinit`.")
 
 
 def _output_of(command: list[str]) -> bytes:

@@ -1,6 +1,5 @@
 """What mrjob's Hadoop and EMR runners both need to run one of our jobs, or to plan it."""
 
-import os
 import posixpath
 import sys
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from mrjob.step import StepFailedException
 from mr_elm import fs
 from mr_elm.errors import MrElmError, StorageError, UsageError, log
 from mr_elm.fs.uris import split
-from mr_elm.runners.cluster import bundles, containers, staging
+from mr_elm.runners.cluster import access, bundles, containers, staging
 from mr_elm.runners.running import Running
 from mr_elm.tasks import script
 from mr_elm.tasks.job import Job
@@ -27,14 +26,6 @@ HADOOP_COUNTERS = (
     "Failed map tasks",
     "Failed reduce tasks",
     "Reduce shuffle bytes",
-)
-# Workers look for S3 where the driver does. Keys are never passed on, since a job's settings
-# can be read by other users.
-S3_VARIABLES = (
-    "AWS_ENDPOINT_URL",
-    "AWS_ENDPOINT_URL_S3",
-    "AWS_DEFAULT_REGION",
-    "AWS_EC2_METADATA_DISABLED",
 )
 
 
@@ -74,7 +65,7 @@ class Streaming(MRJobBinRunner):
 
     def prepare(self, output: str = "") -> None:
         """Write all that the job needs to its folder."""
-        self._configure()
+        self._configure(output)
         self._written = True
         folder, tasks = self.folder, self._opts["jobconf"].get("mapreduce.job.maps", "1")
         job = staging.staged(self.job, folder)
@@ -87,18 +78,17 @@ class Streaming(MRJobBinRunner):
         self._output_dir = self.uri(output or folder.path(OUTPUT))
         self._upload_mgr.prefix = self.uri(folder.path("files")) + "/"
 
-    def _configure(self) -> None:
+    def _configure(self, output: str) -> None:
         options, version = self._opts, self.get_hadoop_version()
         given = {translate_jobconf(k, version): v for k, v in options["jobconf"].items()}
-        jobconf = containers.fitted(self.job) | given | containers.required(self.job)
+        uris = [self.folder.uri, self.job.parquet, *(s.uri for s in self.job.sources), output]
+        jobconf = containers.fitted(self.job) | access.settings(uris) | given
+        jobconf |= containers.required(self.job)
         for name in ("mapreduce.job.maps", "mapreduce.job.reduces"):
             value = given.get(name, "1")
             if not value.isdigit() or not (int(value) or self.job.kind == "predict"):
                 raise UsageError(f"{name} must be a whole number from 1, not {value!r}")
-        variables = containers.environment(jobconf)
-        uris = [self.folder.uri, self.job.parquet, *(s.uri for s in self.job.sources)]
-        if any(split(uri)[0].startswith("s3") for uri in uris):
-            variables |= {name: os.environ[name] for name in S3_VARIABLES if os.environ.get(name)}
+        variables = containers.environment(jobconf) | access.variables(uris)
         options.update(jobconf=jobconf, cmdenv=variables | options["cmdenv"])
         if self.bundle:
             python = [f"python{bundles.label(self.bundle)['python']}"]
