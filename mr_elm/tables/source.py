@@ -21,6 +21,7 @@ class Reading:
     decimal: str | None = None
     header: bool | None = None
     quotes: bool = True
+    escape: bool | None = None  # whether a backslash protects the next character
     multiline: bool = False
     first_index: int | None = None  # of LIBSVM features
     null: Sequence[str] = ()  # more texts that mean missing
@@ -57,6 +58,7 @@ class Reading:
 class Dialect(NamedTuple):
     separator: str = ","
     quoting: bool = True
+    escape: bool = False
 
 
 class Notation(NamedTuple):
@@ -123,7 +125,7 @@ def _as_tuples(packed: Any) -> Any:
 class Layout:
     """All that parsing needs. Files with equal layouts can be parsed as one."""
 
-    format: str  # "delimited", "libsvm" or "parquet"
+    format: str  # "delimited", "libsvm", "jsonl", "parquet" or "orc"
     names: tuple[str, ...]  # once conformed to a model, as the model spells them
     named: bool = False  # whether the file names its columns itself
     operation: str = "insert"  # or expire, correct, changes, evaluate, predict
@@ -131,6 +133,7 @@ class Layout:
     notation: Notation = field(default_factory=Notation)
     header: str = ""  # the header line, to recognise where files were joined
     multiline: bool = False  # quoted cells hold line breaks
+    keys: tuple[str, ...] = ()  # the names as JSON Lines spell them
     first_index: int = 1  # of a LIBSVM file's features
     first_index_known: bool = False  # whether the user or an index of 0 has told it
     view: View | None = None  # if the file is part of a partitioned, filtered or lake table
@@ -146,21 +149,24 @@ class Source:
     uri: str
     size: int
     layout: Layout
-    compression: str = ""  # "gzip" or "bzip2"
+    compression: str = ""  # such as "gzip"
     recode: str = ""  # the encoding, if the text must first be made UTF-8 with \n line ends
     skip_bytes: int = 0  # of the decompressed and recoded text, up to the first row
     skip_lines: int = 0
     row_bytes: int = 1  # a typical row's length
-    groups: tuple[int, ...] = ()  # the rows in each of a Parquet file's row groups
+    groups: tuple[int, ...] = ()  # the rows in each Parquet row group or ORC stripe
+    stamp: str = ""  # that of its `fs.Entry` when it was listed, if a change is to be noticed
     live: str = ""  # a packed mask of the Parquet rows to read, unless they all are
+
+    @property
+    def columnar(self) -> bool:
+        return self.layout.format in ("parquet", "orc")
 
     @property
     def splittable(self) -> bool:
         """Whether it is text in which a row starts after every \\n byte."""
-        layout = self.layout
-        return not (
-            self.compression or self.recode or layout.multiline or layout.format == "parquet"
-        )
+        rewritten = self.compression or self.recode or self.layout.dialect.escape
+        return not (rewritten or self.layout.multiline or self.columnar)
 
     @staticmethod
     def pack_all(sources: Sequence["Source"]) -> dict[str, Any]:
@@ -173,6 +179,7 @@ class Source:
     def unpack_all(cls, packed: dict[str, Any]) -> list[Self]:
         types: dict[str, Any] = {
             "names": tuple,
+            "keys": tuple,
             "dialect": Dialect._make,
             "notation": Notation.unpack,
             "view": lambda packed: packed and View.unpack(packed),

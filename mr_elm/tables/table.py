@@ -20,7 +20,12 @@ class Table:
     start: Place
     lines: np.ndarray | None = None  # each row's lines after `start`, unless they are 0, 1, 2, …
     bad: BadRows = field(default_factory=BadRows)
-    empty: int = 0  # rows that were passed over, having cells but nothing in them
+    empty: int = 0  # blank lines and repeated headers, which are not rows
+    dropped: list[int] = field(default_factory=list)  # the lines of bad rows that `frame` lacks
+
+    @classmethod
+    def without_rows(cls, layout: Layout, start: Place) -> "Table":
+        return cls(layout, pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String)), start)
 
     def place(self, row: int) -> Place:
         return self.start.after(row if self.lines is None else self.lines[row])

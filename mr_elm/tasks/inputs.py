@@ -10,8 +10,10 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from mr_elm.errors import DataError
+from mr_elm.tables.read import totals
+from mr_elm.tables.read.chunks import CHUNK_BYTES, chunks
 from mr_elm.tables.read.reader import Reader
-from mr_elm.tables.read.splits import CHUNK_BYTES, Piece, Split, batches, chunks, pieces, splits
+from mr_elm.tables.read.splits import Piece, Split, batches, pieces, splits
 from mr_elm.tables.source import Place, Source
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.mapper import Mapper
@@ -56,7 +58,8 @@ def task_pieces(task: Mapper, stream: BinaryIO, streamed: Streamed | None) -> It
         place = Place(source.uri, start, 1) if start else Place(source.uri, 0, source.skip_lines)
         for _ in range(0 if start else source.skip_lines):
             first = first.partition(b"\n")[2] if b"\n" in first else stream.readline()[:0]
-        yield from chunks(stream.read, source.layout, place, first, _piece_bytes(task.job))
+        found = chunks(stream.read, source.layout, place, first, _piece_bytes(task.job))
+        yield from totals.set_apart(source, found)
 
 
 def listed(task: Mapper, batch: list[Split]) -> Iterator[Piece]:

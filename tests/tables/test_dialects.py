@@ -60,7 +60,7 @@ VARIANTS = {
     "hive": text(
         [[cell if cell != "" else r"\N" for cell in r] for r in ROWS], None, delimiter="\x01"
     ),
-    "empty rows": CLEAN.replace("a\n", "a\n\n").replace("b\n", "b\n,,,\n  \n"),
+    "blank lines": CLEAN.replace("a\n", "a\n\n").replace("b\n", "b\n\r\n  \n"),
     "title lines": "Sales report, all shops\n\n# exported today\n" + CLEAN,
     "padded title": "Sales report,,,\n,,,\n" + CLEAN,
     "sep line": "sep=;\n" + text(delimiter=";"),
@@ -238,5 +238,5 @@ def test_parquet_of_other_types_and_an_index(tmp_path):
     info = mr_elm.train(tmp_path / "d.parquet", tmp_path / "model", hidden=2).info()
     assert (info["target"], set(info["left_out"])) == (
         ["label"],
-        {"when", "tags", "__index_level_0__"},
+        {"__index_level_0__"},
     )

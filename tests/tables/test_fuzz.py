@@ -10,8 +10,8 @@ from hypothesis import example, given, settings, strategies as st
 
 import mr_elm
 from mr_elm.errors import DataError
-from mr_elm.tables.read import cells, delimited, splits
-from mr_elm.tables.read.parquet import as_printed
+from mr_elm.tables.read import cells, chunks, delimited, splits
+from mr_elm.tables.read.floats import as_printed
 from mr_elm.tables.read.records import tidy
 from mr_elm.tables.source import Chunk, Dialect, Layout, Notation, Place, Source
 from mr_elm.tables.words import read_number
@@ -74,9 +74,9 @@ def test_a_stream_is_never_cut_inside_quotes(rows, size):
         io.BytesIO(text(rows, None).encode()),
         Layout("delimited", NAMES, multiline=True),
     )
-    chunks = list(splits.chunks(stream.read, layout, Place("data"), size=size))
-    assert b"".join(chunk.data for chunk in chunks) == stream.getvalue()
-    assert all(chunk.data.count(b'"') % 2 == 0 for chunk in chunks)
+    found = list(chunks.chunks(stream.read, layout, Place("data"), size=size))
+    assert b"".join(chunk.data for chunk in found) == stream.getvalue()
+    assert all(chunk.data.count(b'"') % 2 == 0 for chunk in found)
 
 
 def reading(parse, chunk, wanted):
@@ -123,7 +123,7 @@ def test_the_fast_parser_agrees_with_the_careful_one(rows, separator, ending, de
         multiline,
     )
     chunk = Chunk(layout, data, Place("data"))
-    tidied = chunk._replace(data=tidy(data, layout.dialect))
+    tidied = chunk._replace(data=tidy(data, layout.dialect, multiline))
     for wanted in ("ac", "abc"):
         careful = reading(delimited._read_carefully, tidied, wanted)
         assert reading(delimited.parse, chunk, wanted) == careful

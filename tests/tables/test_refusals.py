@@ -51,7 +51,6 @@ CASES = {
     "cut bzip2": (bz2.compress(LONG.encode())[:-5], "truncated"),
     "cut parquet": (VARIANTS["parquet"][:-5], "truncated"),
     "spreadsheet": (b"PK\x03\x04" + bytes(50), "spreadsheet"),
-    "json": ('{"a": 1, "t": 2}\n', "JSON"),
     "libsvm pair": ("1 1:2\n-1 2:1\n1 1:4\n1 1:x\n", "line 4: '1:x' is not an index:value"),
     "libsvm order": ("1 1:2\n-1 2:1 2:3\n", "line 2: '2:3' is out of order"),
     "libsvm width": ("1 1:2\n-1 2000000000:1\n", "past the limit of 20,000"),

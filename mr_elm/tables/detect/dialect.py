@@ -1,63 +1,25 @@
 """Work out a text file's layout from its first lines."""
 
-import codecs
-import io
 import re
+from collections import Counter
 from dataclasses import replace
-from itertools import islice
 
-from mr_elm import limits
 from mr_elm.errors import DataError
+from mr_elm.tables.detect.formats import is_json_lines, refuse_foreign_text
+from mr_elm.tables.detect.head import FILLER, leading_lines
 from mr_elm.tables.detect.header import Expected, find_start, usual_width
 from mr_elm.tables.detect.notation import date_order, marks
-from mr_elm.tables.faults import describe, too_long, undecodable
+from mr_elm.tables.faults import describe
+from mr_elm.tables.read.escapes import mask, unmask_text
 from mr_elm.tables.read.records import Record, records, tidy
-from mr_elm.tables.read.streams import open_text
 from mr_elm.tables.source import HIVE, WHITESPACE, Dialect, Layout, Notation, Place, Reading, Source
 from mr_elm.tables.words import is_number
 
-HEAD_BYTES, HEAD_LINES, LEAST_LINES = 2**17, 100, 10
 CANDIDATES = (HIVE, "\t", ";", ",", "|", WHITESPACE)  # of equally good ones, the first wins
 
 _PROVING_POINT = re.compile(r"(?m)(?:^|[;|\t])-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))(?:[;|\t]|\r?$)")
 _LIBSVM_LINE = re.compile(r"[-+.\d]\S*(?:[ \t]+(?:\d+|qid):[-+.\w]+)*[ \t]*(?:#.*)?")
 _TIME = re.compile(r"\s\d\d:\d\d\s*$")
-
-
-def read_head(source: Source, encoding: str, start: bytes) -> tuple[Source, str]:
-    """The first whole lines as text, and the source marked for recoding if it needs that.
-
-    `start` is the first HEAD_BYTES of the file as it is stored.
-    """
-    if encoding != "utf-8" and not start.startswith(codecs.BOM_UTF8):
-        source = replace(source, recode=encoding)
-    data, more = start, len(start) < source.size
-    if source.compression or source.recode or (more and start.count(b"\n") < LEAST_LINES):
-        data, more = _first_lines(source)
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if utf16 or 4 * data[:4096].count(0) > len(data[:4096]):
-        raise undecodable(source.uri)
-    if not source.recode and b"\r" in data and re.search(rb"\r[^\n]", data):
-        return read_head(replace(source, recode="utf-8"), encoding, start)
-    data = data[: data.rfind(b"\n") + 1] if more else data
-    try:
-        return source, data.decode()
-    except UnicodeDecodeError as error:
-        place = Place(source.uri, 0, data.count(b"\n", 0, error.start))
-        raise undecodable(describe(place)) from None
-
-
-def _first_lines(source: Source) -> tuple[bytes, bool]:
-    """Some lines' bytes, and whether the file has more."""
-    with open_text(source.uri, source.compression, source.recode) as read:
-        data = b""
-        while piece := read(HEAD_BYTES):
-            if data.count(b"\n") + data.count(b"\r") >= 2 * LEAST_LINES:
-                return data, True
-            data += piece
-            if len(data) - max(data.rfind(b"\n"), data.rfind(b"\r")) > limits.LINE_BYTES:
-                raise too_long(Place(source.uri, 0, data.count(b"\n")))
-    return data, False
 
 
 class Sniffer:
@@ -71,8 +33,14 @@ class Sniffer:
         """The source with its layout, or None if the file holds nothing."""
         reading = self._reading
         source = replace(source, row_bytes=len(head) // max(head.count("\n"), 1) + 1)
+        if not reading.separator and is_json_lines(head):
+            return replace(source, layout=Layout("jsonl", ()))
+        escape = self._has_escapes(head) if reading.escape is None else reading.escape
+        head = _masked(head) if escape else head
         if not (self._last and _starts_alike(*self._last, head)):
-            lines = list(islice(io.StringIO(head, newline=""), HEAD_LINES))
+            lines = leading_lines(head)
+            if not reading.separator:
+                refuse_foreign_text(source.uri, head)
             if not reading.separator and _is_libsvm(lines):
                 return replace(source, layout=Layout("libsvm", ()))
             if not (found := self._delimited(source, lines)):
@@ -94,15 +62,28 @@ class Sniffer:
             multiline=multiline,
             notation=notation._replace(date_order=date_order(head)),
         )
-        return replace(
-            source, layout=layout, skip_bytes=last.skip_bytes, skip_lines=last.skip_lines
-        )
+        layout = replace(layout, dialect=layout.dialect._replace(escape=escape))
+        if not (layout.named or self._last[1].strip(FILLER)):  # empty rows may be rows to predict
+            return replace(source, layout=layout, skip_bytes=0, skip_lines=0)
+        size, count = source.skip_bytes + last.skip_bytes, source.skip_lines + last.skip_lines
+        return replace(source, layout=layout, skip_bytes=size, skip_lines=count)
+
+    def _has_escapes(self, head: str) -> bool:
+        """Whether more rows have the usual width if a backslash protects what follows it."""
+        if "\\" not in head or not re.search(r"\\[\x01\t\n ,;|]", head):
+            return False
+        dialect = self._dialect("".join(leading_lines(_masked(head))))
+        return _evenness(_masked(head), dialect) > _evenness(head, dialect)
+
+    def _dialect(self, text: str) -> Dialect:
+        reading = self._reading
+        separators = reading.separator or [c for c in CANDIDATES if c in text or c == ","]
+        dialects = [Dialect(s, reading.quotes and s != HIVE) for s in separators]
+        return max(dialects, key=lambda dialect: self._merit(text, dialect))
 
     def _delimited(self, source: Source, lines: list[str]) -> Source | None:
         text, reading = "".join(lines), self._reading
-        separators = reading.separator or [c for c in CANDIDATES if c in text or c == ","]
-        dialects = [Dialect(s, reading.quotes and s != HIVE) for s in separators]
-        dialect = max(dialects, key=lambda dialect: self._merit(text, dialect))
+        dialect = self._dialect(text)
         rows = _rows(text, dialect)
         if not rows:
             return None
@@ -110,6 +91,7 @@ class Sniffer:
         first, names, header = rows[start.row], [""] * start.width, ""
         if start.named:
             names = _names(source.uri, first, rows[start.row + 1 :], start.width)
+            names = list(map(unmask_text, names))
             if not all(map(is_number, filter(None, names))):
                 header = _tidy("".join(lines[first.line : first.end]), dialect).rstrip("\r\n")
         skipped = first.end if start.named else first.line
@@ -139,6 +121,16 @@ def _is_libsvm(lines: list[str]) -> bool:
     return 2 * sum("," not in r and bool(_LIBSVM_LINE.fullmatch(r)) for r in rows) > len(rows)
 
 
+def _masked(text: str) -> str:
+    return mask(text.encode()).decode()
+
+
+def _evenness(text: str, dialect: Dialect) -> tuple[int, int]:
+    """More rows of one width are better, and then fewer of any other."""
+    widths = Counter(len(row.cells) for row in _rows(text, dialect))
+    return max(widths.values(), default=0), -widths.total()
+
+
 def _tidy(text: str, dialect: Dialect) -> str:
     return tidy(text.encode(), dialect).decode()
 
@@ -154,6 +146,8 @@ def _names(uri: str, header: Record, body: list[Record], width: int) -> list[str
     while len(names) > width and not names[-1]:
         names.pop()
     longer = [row for row in body if any(cell.strip() for cell in row.cells[len(names) :])]
+    if len(names) + 1 == width and len(longer) == len(body) > 1 and _has_row_names(body):
+        return ["", *names]
     if 2 * len(longer) > len(body) > 1:
         raise DataError(
             f"{describe(Place(uri, 0, header.line))}: the header has {len(names):,} names, but the "
@@ -162,6 +156,13 @@ def _names(uri: str, header: Record, body: list[Record], width: int) -> list[str
     if not longer and all(len(row.cells) == width for row in body):
         names += [""] * (width - len(names))  # so that the rows count as regular
     return names
+
+
+def _has_row_names(body: list[Record]) -> bool:
+    """R's write.table starts each row with a name of its own, for which the header has no cell."""
+    firsts = [row.cells[0].strip() for row in body]
+    numbers = [first for first in firsts if is_number(first)]
+    return len(set(firsts)) == len(firsts) and all(map(str.isdigit, numbers))
 
 
 def _starts_alike(last: Source, header: str, shape: list[list[bool]], head: str) -> bool:

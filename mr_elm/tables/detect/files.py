@@ -9,10 +9,13 @@ from itertools import islice
 
 from mr_elm import fs, limits
 from mr_elm.errors import DataError, log, plural
-from mr_elm.tables.detect.dialect import HEAD_BYTES, Sniffer, read_head
+from mr_elm.tables.detect import formats
+from mr_elm.tables.detect.dialect import Sniffer
+from mr_elm.tables.detect.head import HEAD_BYTES, read_head
 from mr_elm.tables.detect.header import Expected
-from mr_elm.tables.read import libsvm, parquet
-from mr_elm.tables.read.splits import CHUNK_BYTES, whole
+from mr_elm.tables.detect.keys import with_keys
+from mr_elm.tables.read import libsvm, orc, parquet
+from mr_elm.tables.read.chunks import CHUNK_BYTES, shortened, whole
 from mr_elm.tables.source import Layout, Reading, Source
 from mr_elm.tables.words import name_key
 
@@ -20,19 +23,6 @@ Data = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 LIBSVM_SCAN = 2**28  # bytes of a LIBSVM file that are searched for its lowest and highest index
 LAKE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
-FOREIGN = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet",
-    b"\xd0\xcf\x11\xe0": "a spreadsheet",
-    b"\xfd7zXZ": "an xz archive",
-    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
-    b"\x04\x22\x4d\x18": "an LZ4 archive",
-    b"Obj\x01": "an Avro file",
-    b"ORC\n": "an ORC file",
-    b"SEQ\x06": "a sequence file",
-    b"ARROW1": "an Arrow file",
-    b'{"': "JSON",
-    b'[{"': "JSON",
-}
 
 
 def discover(data: Data, reading: Reading, expected: Expected | None = None) -> list[Source]:
@@ -54,10 +44,14 @@ def describe(entries: list[fs.Entry], reading: Reading, expected: Expected | Non
             described = _measure_libsvm(
                 described, reading, CHUNK_BYTES if expected else LIBSVM_SCAN
             )
-        _check_width(source.uri, len(described.layout.names))
+        if described.layout.dialect.escape and reading.escape is None:  # then so are its fellows
+            return describe(entries, replace(reading, escape=True), expected)
         if described.layout.named and not sniffer.expected.keys:
             sniffer.expected = Expected({name_key(name) for name in described.layout.names if name})
         sources.append(described)
+    sources = with_keys(sources)
+    for source in sources:
+        _check_width(source.uri, len(source.layout.names))
     if titled := next((s for s in sources if s.skip_lines > s.layout.named), None):
         count = titled.skip_lines - titled.layout.named
         log.info(f"{titled.uri}: passed over {plural(count, 'line')} above the table.")
@@ -75,29 +69,20 @@ def _openings(entries: list[fs.Entry], reading: Reading) -> Iterator[tuple[Sourc
 
 
 def _open(entry: fs.Entry, reading: Reading) -> tuple[Source, str | None]:
-    """A Parquet file's whole description, or a text file's first lines."""
+    """A columnar file's whole description, or a text file's first lines."""
     start = fs.read(entry.uri, 0, HEAD_BYTES)
-    if start.startswith(b"PAR1\x15") or entry.uri.lower().endswith(".parquet"):
-        return parquet.describe_file(entry), None
-    for magic, what in FOREIGN.items():
-        if start.startswith(magic):
-            raise DataError(
-                f"{entry.uri} is {what}, which is not read. Save the table as CSV (plain, gzip "
-                "or bzip2) or as Parquet."
-            )
-    compression = "gzip" if start.startswith(b"\x1f\x8b") else ""
-    if re.match(rb"BZh\d(1AY&SY|\x17rE8P\x90)", start):
-        compression = "bzip2"
-    if not compression and entry.size < 10 and entry.uri.lower().endswith((".gz", ".bz2")):
-        raise DataError(f"{entry.uri}: the archive is truncated. Fetch or write it again.")
-    return read_head(
-        Source(entry.uri, entry.size, Layout("", ()), compression), reading.encoding, start
-    )
+    if columnar := formats.columnar_format(entry, start):
+        return (orc if columnar == "orc" else parquet).describe_file(entry), None
+    formats.refuse_foreign(entry.uri, start)
+    compression = formats.compression_of(entry, start)
+    source = Source(entry.uri, entry.size, Layout("", ()), compression)
+    return read_head(source, reading, start)
 
 
 def _measure_libsvm(source: Source, reading: Reading, scan: int) -> Source:
     """Name its columns: the label, then one for each index."""
-    ranges = [libsvm.index_range(chunk) for chunk in islice(whole(source), scan // CHUNK_BYTES)]
+    chunks = islice(whole(source), scan // CHUNK_BYTES)
+    ranges = [libsvm.index_range(part) for chunk in chunks for part in shortened(chunk)]
     first, last = min(low for low, _ in ranges), max(high for _, high in ranges)
     first = first if reading.first_index is None else reading.first_index
     known = not first or reading.first_index is not None

@@ -10,6 +10,7 @@ from mr_elm import fs
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.schema import Schema
 from mr_elm.errors import DataError
+from mr_elm.tables.read.chunks import count_lines
 from mr_elm.tables.read.reader import Reader, tables
 from mr_elm.tables.read.splits import Piece, Split, joined, pieces, splits
 from mr_elm.tables.source import Chunk, Layout, Source
@@ -19,7 +20,9 @@ WHOLE_BYTES = 8 * 2**20  # input up to this size is sampled whole
 WHOLE_CELLS = 2**22  # the same for Parquet and LIBSVM, whose bytes say little
 PLACES, PLACE_ROWS, PLACE_BYTES = 128, 64, 2**16
 PIECE_BYTES = 2**19
+WHOLE_MEMORY = 2**26  # of the parsed cells, since a small Parquet file may repeat a long text
 STREAMS = 8  # among this many compressed files or row groups, their beginnings are spread enough
+BLANK = b" \t\r\n,;|"  # not counted, so that empty lines cannot crowd the rows out of a sample
 Wanted = Callable[[Layout], Columns]
 
 
@@ -31,6 +34,13 @@ def sample(sources: Sequence[Source]) -> tuple[list[Table], bool]:
             return found, True
     chosen = _from_all_over(sources, _all_columns, PLACE_ROWS)
     return [table for piece in chosen for table in _parse(piece)], False
+
+
+def check_start(sources: Sequence[Source], max_bad_rows: int) -> None:
+    """Refuse malformed rows at the top of the first file, before an archive is unpacked whole."""
+    for piece in islice(pieces(splits(sources[:1]), _all_columns, PIECE_BYTES // 4), 1):
+        if isinstance(piece, Chunk):
+            next(tables(piece, _all_columns(piece.layout))).bad.check(max_bad_rows)
 
 
 def large_sample(sources: Sequence[Source], schema: Schema, wanted: int) -> list[Rows]:
@@ -81,13 +91,14 @@ def _is_small(sources: Sequence[Source]) -> bool:
 
 def _whole(sources: Sequence[Source]) -> list[Table] | None:
     """None if the input turns out to be large once it is unpacked."""
-    found, size, cells = [], 0, 0
+    found, size, cells, memory = [], 0, 0, 0
     for piece in pieces(splits(sources), _all_columns, WHOLE_BYTES + PIECE_BYTES):
-        size += len(piece.data) if isinstance(piece, Chunk) else 0
+        size += len(piece.data.translate(None, BLANK)) if isinstance(piece, Chunk) else 0
         for table in _parse(piece) if size <= WHOLE_BYTES else ():
             found.append(table)
             cells += table.frame.height * table.frame.width
-        if size > WHOLE_BYTES or cells > WHOLE_CELLS:
+            memory += int(table.frame.estimated_size())
+        if size > WHOLE_BYTES or cells > WHOLE_CELLS or memory > WHOLE_MEMORY:
             return None
     return found
 
@@ -100,16 +111,21 @@ def _spread(sources: Sequence[Source], place_rows: int) -> list[tuple[Split, int
         index = int(np.searchsorted(ends, position, "right"))
         source = sources[index]
         offset, start, end = position - int(ends[index]) + source.size, 0, source.size
-        if source.layout.format == "parquet":
+        if source.columnar:
             start = offset * len(source.groups) // source.size
             end = min(start + 1, len(source.groups))
         elif source.splittable:
-            most = PLACE_BYTES * (16 if place_rows > PLACE_ROWS else 1)
-            length = min(source.row_bytes * place_rows, max(most, source.row_bytes))
+            length = source.row_bytes * _affordable(place_rows, source.row_bytes)
             start = max(min(offset, source.size - length), source.skip_bytes)
             end = min(start + length, source.size)
         places[index, start, end] = places.get((index, start, end), 0) + 1
     return [(Split(sources[i], start, end), count) for (i, start, end), count in places.items()]
+
+
+def _affordable(place_rows: int, row_bytes: int) -> int:
+    """The rows to take from one place: fewer, if they are long."""
+    most = PLACE_BYTES * (16 if place_rows > PLACE_ROWS else 1)
+    return max(min(place_rows, most // max(row_bytes, 1)), 1)
 
 
 def _take(split: Split, places: int, place_rows: int, columns: Wanted, skim: bool) -> list[Piece]:
@@ -119,24 +135,27 @@ def _take(split: Split, places: int, place_rows: int, columns: Wanted, skim: boo
     if split.source.splittable:
         return list(stream)
     if not skim:
-        return [_thinned(piece, places * place_rows, columns) for piece in islice(stream, 1)]
+        return [_thinned(piece, places, place_rows, columns) for piece in islice(stream, 1)]
     kept: list[Piece] = []
     stride, share = 1, max(places // 4, 1)
     for index, piece in enumerate(stream):
         if index % stride == 0:
-            kept.append(_thinned(piece, share * place_rows, columns))
+            kept.append(_thinned(piece, share, place_rows, columns))
         if len(kept) > max(places // 8 if large else places, 4):
             kept, stride = kept[::2], stride * 2
-    return [_thinned(piece, max(places // len(kept), 1) * place_rows, columns) for piece in kept]
+    return [_thinned(piece, max(places // len(kept), 1), place_rows, columns) for piece in kept]
 
 
-def _thinned(piece: Piece, rows: int, columns: Wanted) -> Piece:
-    """About so many rows, from all over the piece."""
+def _thinned(piece: Piece, places: int, place_rows: int, columns: Wanted) -> Piece:
+    """The rows of so many places, from all over the piece."""
     if isinstance(piece, Chunk) and not piece.layout.multiline:
         data = piece.data
+        rows = places * _affordable(place_rows, len(data) // max(count_lines(data), 1))
         starts = np.linspace(0, len(data) - 1, min(rows, len(data))).astype(int).tolist()
         lines = dict.fromkeys(data.rfind(b"\n", 0, start) + 1 for start in starts)
         return piece._replace(data=b"".join(data[i : data.index(b"\n", i) + 1] for i in lines))
     table = next(tables(piece, columns(piece.layout)))
-    frame = table.frame.gather_every(max(table.frame.height // rows, 1))
+    height = max(table.frame.height, 1)
+    rows = places * _affordable(place_rows, int(table.frame.estimated_size()) // height)
+    frame = table.frame.gather_every(max(height // rows, 1))
     return Table(table.layout, frame, table.start)

@@ -1,39 +1,73 @@
-"""A chunk of CSV, TSV, whitespace-separated or Hive text → a table."""
+"""A chunk of CSV, TSV, whitespace-separated or Hive text → a table.
+
+polars is fast, but it pads a short row in silence. So it is given only the regular rows, and
+Python's `csv` reads the few others.
+"""
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from mr_elm import limits
 from mr_elm.errors import DataError
-from mr_elm.tables.faults import BadRows, describe, undecodable
-from mr_elm.tables.read.records import records, tidy
-from mr_elm.tables.read.structure import line_ends, regular_rows
-from mr_elm.tables.source import Chunk, Notation
+from mr_elm.tables.faults import describe, undecodable
+from mr_elm.tables.read.chunks import count_lines
+from mr_elm.tables.read.escapes import unmask
+from mr_elm.tables.read.records import Record, all_records, header_key, is_blank, tidy
+from mr_elm.tables.read.structure import structure
+from mr_elm.tables.source import Chunk, Layout
 from mr_elm.tables.table import Columns, Table
-from mr_elm.tables.words import is_number, read_number
+from mr_elm.tables.words import is_number
 
-_TOTAL = re.compile(rb'(?i)"?(grand |sub)?(totals?|sum)\b')
 _THREE = re.compile(rb"[.,]\d\d\d(?!\d)")  # either decimals or thousands
 
 
 def parse(chunk: Chunk, columns: Columns) -> Table:
-    """polars reads regular chunks. It pads a short row in silence, so `csv` reads the rest."""
     layout = chunk.layout
-    chunk = chunk._replace(data=tidy(chunk.data, layout.dialect))
-    frame = None if ends_in_total(chunk) else _read_quickly(chunk, columns)
-    if frame is not None:
-        proved = _proves_regular(chunk, frame)
-        lines = None if proved else regular_rows(chunk)
-        if proved or (lines is not None and frame.height == len(lines)):
-            wanted = {str(i): name for i, name in enumerate(layout.names) if name in columns}
-            frame = frame[list(wanted)] if len(wanted) < frame.width else frame
-            frame.columns = list(wanted.values())
-            return Table(layout, frame, chunk.place, lines)
-    line_ends(chunk)
-    return _read_carefully(chunk, columns)
+    table = _parse(chunk._replace(data=tidy(chunk.data, layout.dialect, layout.multiline)), columns)
+    if layout.dialect.escape:
+        table.frame = pl.DataFrame([unmask(column) for column in table.frame])
+    return table
+
+
+def _parse(chunk: Chunk, columns: Columns) -> Table:
+    layout, data, frame = chunk.layout, chunk.data, None
+    if _may_be_regular(chunk):
+        frame = _read_quickly(chunk, columns)
+        if frame is not None and _proves_regular(chunk, frame):
+            return Table(layout, _named(frame, layout, columns), chunk.place)
+    rows = structure(chunk)
+    if rows is None:
+        return _read_carefully(chunk, columns)
+    quick, blank = rows.regular, rows.blank
+    careful = ~quick & ~blank
+    if frame is not None and frame.height == len(quick):
+        frame = frame if quick.all() else frame.filter(quick)
+    elif quick.any():
+        regular = data if quick.all() else rows.joined(data, quick)
+        frame = _read_quickly(chunk._replace(data=regular), columns)
+        if frame is None or frame.height != np.count_nonzero(quick):
+            return _read_carefully(chunk, columns)
+    table = Table(layout, _text_frame([], layout, columns), chunk.place, rows.lines[:0])
+    if careful.any():
+        spans = np.diff(rows.lines, append=count_lines(data))
+        lines = np.flatnonzero(np.repeat(careful, spans))
+        table = _read_carefully(chunk._replace(data=rows.joined(data, careful)), columns, lines)
+    table.empty += int(np.count_nonzero(blank))
+    if frame is None or not quick.any():
+        return table
+    return _merged(table, _named(frame, layout, columns), rows.lines[quick])
+
+
+def _may_be_regular(chunk: Chunk) -> bool:
+    """Whether to try polars on all of it. Blank lines would take it memory for every column."""
+    data, width = chunk.data, len(chunk.layout.names)
+    if b'"' in data or b"\r" in data:
+        return False
+    return width * count_lines(data) <= len(data)
 
 
 def _read_quickly(chunk: Chunk, columns: Columns) -> pl.DataFrame | None:
@@ -71,11 +105,9 @@ def _proves_regular(chunk: Chunk, frame: pl.DataFrame) -> bool:
     or a header cannot fill a column of numbers, unless that column's name is a number.
     """
     data, names = chunk.data, chunk.layout.names
-    if frame.width < len(names) or b'"' in data or b"\r" in data:
-        return False
     half = limits.LINE_BYTES // 2
     may_be_long = any(data.find(b"\n", top, top + half) < 0 for top in range(0, len(data), half))
-    if may_be_long or frame.to_series(-1).has_nulls():
+    if frame.width < len(names) or may_be_long or frame.to_series(-1).has_nulls():
         return False
     header = chunk.layout.header.split(chunk.layout.dialect.separator) + [""] * len(names)
     return any(
@@ -84,66 +116,82 @@ def _proves_regular(chunk: Chunk, frame: pl.DataFrame) -> bool:
     )
 
 
-def decode(chunk: Chunk) -> str:
+def _named(frame: pl.DataFrame, layout: Layout, columns: Columns) -> pl.DataFrame:
+    wanted = {str(i): name for i, name in enumerate(layout.names) if name in columns}
+    frame = frame[list(wanted)] if len(wanted) < frame.width else frame
+    frame.columns = list(wanted.values())
+    return frame
+
+
+def _merged(table: Table, frame: pl.DataFrame, lines: np.ndarray) -> Table:
+    """The table with these rows too, all in the order of their lines."""
+    if table.frame.height and table.lines is not None:
+        # A column of nothing but missing cells need not turn the other rows' numbers into text.
+        few = [c.cast(frame[c.name].dtype) if c.is_null().all() else c for c in table.frame]
+        lines = np.r_[lines, table.lines]
+        order = np.argsort(lines, kind="stable")
+        frame = pl.concat([frame, pl.DataFrame(few)], how="vertical_relaxed")[order]
+        lines = lines[order]
+    return replace(table, frame=frame, lines=lines)
+
+
+def decode(chunk: Chunk, lines: np.ndarray | None = None) -> str:
     try:
         return chunk.data.decode()
     except UnicodeDecodeError as error:
         line = chunk.data.count(b"\n", 0, error.start)
-        raise undecodable(describe(chunk.place.after(line))) from None
+        place = chunk.place.after(line if lines is None else lines[line])
+        raise undecodable(describe(place)) from None
 
 
-def _read_carefully(chunk: Chunk, columns: Columns) -> Table:
-    layout, bad = chunk.layout, BadRows()
-    width, rows, lines = len(layout.names), [], []
-    header = [_trimmed(record.cells) for record in records(layout.header, layout.dialect)]
-    text = decode(chunk)
-    for cells, line, end, closed in records(text, layout.dialect):
-        place = chunk.place.after(line)
-        if not closed:
-            raise DataError(
-                f"{describe(place)}: a quote opens here, and does not close at the end of a cell. "
-                "Close it. If quotes are plain characters here, pass --no-quotes; if cells hold "
-                "line breaks, --multiline."
-            )
-        if end > line + 1 and not layout.multiline:
-            raise DataError(
-                f"{describe(place)}: a quoted cell runs over a line break. If cells do hold line "
-                "breaks, pass --multiline."
-            )
-        if header and cells[0].strip().lower() == header[0][0] and _trimmed(cells) == header[0]:
-            continue
-        if len(cells) < width or any(cell.strip() for cell in cells[width:]):
-            bad.note(place, f"the table has {width:,} columns, but this row has {len(cells):,}")
+def _read_carefully(chunk: Chunk, columns: Columns, lines: np.ndarray | None = None) -> Table:
+    """`lines` has the place of each line, if they were picked out of a larger chunk."""
+    layout, rows, found = chunk.layout, [], []
+    width, separator = len(layout.names), layout.dialect.separator
+    header = header_key(layout.header.encode(), separator)
+    table = Table(layout, pl.DataFrame(), chunk.place)
+    for record in all_records(decode(chunk, lines), layout.dialect):
+        cells, line = record.cells, record.line if lines is None else int(lines[record.line])
+        if not record.closed or (record.end > record.line + 1 and not layout.multiline):
+            raise _broken_quote(describe(chunk.place.after(line)), record)
+        if is_blank(cells) and (layout.operation != "predict" or len(cells) < 2 <= width):
+            table.empty += 1
+        elif is_blank(cells):  # a row in which every cell is missing is to have its prediction
+            rows.append(cells + [""] * width)
+            found.append(line)
+        elif header and header_key(separator.join(cells).encode(), separator) == header:
+            table.empty += 1
+        elif len(cells) < width or not is_blank(cells[width:]):
+            table.bad.note(chunk.place.after(line), _wrong_width(cells, layout))
+            table.dropped.append(line)
         else:
             rows.append(cells)
-            lines.append(line)
-    if rows and ends_in_total(chunk) and _is_total(rows, layout.notation):
-        rows.pop()
-        bad.note(chunk.place.after(lines.pop()), "this is a spreadsheet's row of totals")
+            found.append(line)
+    return replace(table, frame=_text_frame(rows, layout, columns), lines=np.array(found, int))
+
+
+def _text_frame(rows: list[list[str]], layout: Layout, columns: Columns) -> pl.DataFrame:
     wanted = [(i, name) for i, name in enumerate(layout.names) if name in columns]
-    frame = pl.DataFrame([pl.Series(name, [r[i] for r in rows], pl.String) for i, name in wanted])
-    marks = re.escape(layout.dialect.separator) + '"'
-    empty = len(re.findall(rf"(?m)^ *[{marks}][ {marks}]*\r?$", text))
-    return Table(layout, frame, chunk.place, np.array(lines), bad, empty)
+    return pl.DataFrame(
+        [pl.Series(name, [row[i] or None for row in rows], pl.String) for i, name in wanted]
+    )
 
 
-def _trimmed(cells: list[str]) -> list[str]:
-    filled = max(i for i, cell in enumerate(cells) if cell.strip())
-    return [cell.strip().lower() for cell in cells[: filled + 1]]
+def _broken_quote(where: str, record: Record) -> DataError:
+    if record.closed:
+        return DataError(
+            f"{where}: a quoted cell runs over a line break. If cells do hold line breaks, pass "
+            "--multiline."
+        )
+    return DataError(
+        f"{where}: a quote opens here, and does not close at the end of a cell. Close it. If "
+        "quotes are plain characters here, pass --no-quotes; if cells hold line breaks, "
+        "--multiline."
+    )
 
 
-def ends_in_total(chunk: Chunk) -> bool:
-    tail = chunk.data[-4096:].rstrip(b' \t\r\n",;|')
-    return bool(_TOTAL.match(tail, tail.rfind(b"\n") + 1))
-
-
-def _is_total(rows: list[list[str]], notation: Notation) -> bool:
-    """Whether the last row alone is called a total, and has a number to prove it."""
-    if any(row[0] == rows[-1][0] for row in rows[:-1]):
-        return False
-    for column in zip(*rows, strict=False):
-        *above, last = (np.nan_to_num(read_number(cell, notation) or 0) for cell in column)
-        share = sum(above) / last if last else 0  # a large file's other chunks hold the rest
-        if np.count_nonzero(above) > 1 and (0.995 if len(rows) < 1000 else 0) < share < 1.005:
-            return True
-    return False
+def _wrong_width(cells: list[str], layout: Layout) -> str:
+    cause = f"the table has {len(layout.names):,} columns, but this row has {len(cells):,}"
+    if any(cell.endswith("\\") for cell in cells) and not layout.dialect.escape:
+        return f"{cause} (if a backslash protects the next character, pass --escape)"
+    return cause

@@ -76,4 +76,5 @@ def _table(chunk: Chunk, rows: pl.DataFrame) -> Table:
     frame = pl.DataFrame(
         [rows["text"].list.first().alias(label), *map(pl.Series, features, values)]
     )
-    return Table(layout, frame.filter(good) if bad.count else frame, chunk.place, lines[good], bad)
+    frame = frame.filter(good) if bad.count else frame
+    return Table(layout, frame, chunk.place, lines[good], bad, dropped=lines[~good].tolist())

@@ -1,20 +1,19 @@
 """Parquet files → tables, a row group at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-import numpy as np
 import polars as pl
 
 from mr_elm import fs
 from mr_elm.errors import DataError
 from mr_elm.tables.read.cells import text
+from mr_elm.tables.read.floats import as_printed
 from mr_elm.tables.source import Layout, Place, Source
 from mr_elm.tables.table import Columns, Table
 
-_TENS = np.array([float(10**power) for power in range(23)])  # all exact in float64
-_EDGES = np.array([float(f"1e{power}") for power in range(-12, 7)])
+LEAST_ROWS, MOST_ROWS = 64, 2**16  # in a batch
 
 
 class Stored(NamedTuple):
@@ -54,15 +53,67 @@ def bounds(uri: str, name: str) -> tuple[Any, Any]:
 
 
 def tables(source: Source, groups: range, columns: Columns, cells: int) -> Iterator[Table]:
-    place = Place(source.uri, 0, sum(source.groups[: groups.start]), "row")
-    with _opened(source.uri) as file:
-        pairs = zip(file.schema_arrow.names, source.layout.names, strict=True)
-        names = {stored: name for stored, name in pairs if name in columns}
-        size = min(max(cells // len(names), 256), 2**16)
-        for batch in file.iter_batches(size, list(groups), list(names), use_threads=False):
-            frame = pl.DataFrame([_series(names[k], batch[k]) for k in names])
-            yield Table(source.layout, frame, place)
-            place = place.after(frame.height)
+    """A table takes about as much memory as `cells` numbers do, however long its cells are."""
+    with explained(source.uri, "Parquet"), fs.open_file(source.uri) as stream:
+        file = _parsed(stream)
+        names = wanted(file.schema_arrow.names, source.layout, columns)
+        row_bytes = max(_row_bytes(stream, file, group, names) for group in groups)
+        size = batch_rows(cells, len(names), row_bytes)
+        batches = file.iter_batches(size, list(groups), list(names), use_threads=False)
+        yield from as_tables(batches, source, groups.start, names)
+
+
+def wanted(stored: list[str], layout: Layout, columns: Columns) -> dict[str, str]:
+    """The layout's name for each stored column that is to be read."""
+    pairs = zip(stored, layout.names, strict=True)
+    return {stored: name for stored, name in pairs if name in columns}
+
+
+def batch_rows(cells: int, columns: int, row_bytes: int) -> int:
+    rows = min(max(cells // columns, 256), MOST_ROWS)
+    return max(min(rows, max(16 * cells, 2**20) // max(row_bytes, 1)), 1)
+
+
+def as_tables(
+    batches: Iterable[Any], source: Source, group: int, names: dict[str, str]
+) -> Iterator[Table]:
+    """Arrow's batches, of which the first starts this group."""
+    place = Place(source.uri, 0, sum(source.groups[:group]), "row")
+    for batch in batches:
+        frame = pl.DataFrame([_series(name, batch[stored]) for stored, name in names.items()])
+        yield Table(source.layout, frame, place)
+        place = place.after(frame.height)
+
+
+def _row_bytes(stream: Any, file: Any, group: int, names: Collection[str]) -> int:
+    """About what a long row of this group takes once unpacked, in its text and its lists.
+
+    A dictionary stores a text once however many rows have it, so its longest one counts.
+    """
+    metadata, total = file.metadata.row_group(group), 0
+    for chunk in map(metadata.column, range(metadata.num_columns)):
+        path = chunk.path_in_schema
+        if not metadata.num_rows or not (path in names or path.partition(".")[0] in names):
+            continue
+        cell = chunk.total_uncompressed_size // max(chunk.num_values, 1)
+        if chunk.physical_type == "BYTE_ARRAY":
+            cell = max(cell, _longest_text(stream, file, group, chunk))
+        total += max(cell, 8) * chunk.num_values // metadata.num_rows
+    return total
+
+
+def _longest_text(stream: Any, file: Any, group: int, chunk: Any) -> int:
+    """In the column's dictionary, or else in its first rows."""
+    from pyarrow import types
+
+    path = [chunk.path_in_schema]
+    coded = chunk.has_dictionary_page and not any("DELTA" in name for name in chunk.encodings)
+    file = _parsed(stream, metadata=file.metadata, read_dictionary=path if coded else None)
+    first = next(file.iter_batches(LEAST_ROWS, [group], path, use_threads=False)).column(0)
+    if not types.is_dictionary(first.type):
+        values = len(first) * chunk.num_values // file.metadata.row_group(group).num_rows
+        return first.nbytes // max(values, 1)
+    return cast(int, pl.Series(first.dictionary).cast(pl.Binary).bin.size().max() or 0)
 
 
 def _series(name: str, array: Any) -> pl.Series:
@@ -85,38 +136,27 @@ def plain(column: pl.Series) -> pl.Series:
     return column if dtype == pl.Binary else text(column)  # some bytes are not UTF-8
 
 
-def as_printed(values: np.ndarray) -> np.ndarray:
-    """float32 → the float64 of the digits that it prints as, so 0.1 equals a CSV file's 0.1.
+@contextmanager
+def _opened(uri: str) -> Iterator[Any]:
+    with explained(uri, "Parquet"), fs.open_file(uri) as stream:
+        yield _parsed(stream)
 
-    That is the nearest decimal of 6 to 9 digits that gives the value back. Text is far slower.
-    """
-    result = values.astype(np.float64)
-    sizes = np.abs(result)
-    rest = np.flatnonzero((sizes >= _EDGES[0]) & (sizes < _EDGES[-1]))
-    powers = len(_EDGES) - 1 - np.searchsorted(_EDGES, sizes[rest], "right")
-    for more in range(4):
-        tens = _TENS[powers + more]
-        rounded = np.rint(result[rest] * tens) / tens
-        fits = rounded.astype(np.float32) == values[rest]
-        result[rest] = np.where(fits, rounded, result[rest])
-        rest, powers = rest[~fits], powers[~fits]
-    others = np.flatnonzero((sizes >= _EDGES[-1]) | ((sizes > 0) & (sizes < _EDGES[0])))
-    if len(others):
-        result[others] = pl.Series(values[others]).cast(pl.String).cast(pl.Float64).to_numpy()
-    return result
+
+def _parsed(stream: Any, **options: Any) -> Any:
+    from pyarrow.parquet import ParquetFile
+
+    return ParquetFile(
+        stream, buffer_size=2**18, pre_buffer=False, page_checksum_verification=True, **options
+    )
 
 
 @contextmanager
-def _opened(uri: str) -> Iterator[Any]:
+def explained(uri: str, format: str) -> Iterator[None]:
     import pyarrow
-    from pyarrow.parquet import ParquetFile
 
     try:
-        with fs.open_file(uri) as file:
-            yield ParquetFile(
-                file, buffer_size=2**18, pre_buffer=False, page_checksum_verification=True
-            )
+        yield
     except (pyarrow.ArrowException, OSError) as error:
         raise DataError(
-            f"{uri}: the Parquet file is truncated or damaged ({error}). Fetch or write it again."
+            f"{uri}: the {format} file is truncated or damaged ({error}). Fetch or write it again."
         ) from None

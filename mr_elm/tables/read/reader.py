@@ -12,10 +12,11 @@ from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError
 from mr_elm.tables.faults import describe, quote
 from mr_elm.tables.match import CHANGE_TYPE, corrections
-from mr_elm.tables.read import cells, delimited, libsvm, views
+from mr_elm.tables.read import cells, delimited, json_lines, libsvm, views
+from mr_elm.tables.read.chunks import count_lines, shortened
 from mr_elm.tables.read.convert import convert, good_rows
 from mr_elm.tables.read.splits import Piece
-from mr_elm.tables.source import Layout
+from mr_elm.tables.source import Chunk, Layout
 from mr_elm.tables.table import Columns, Table
 
 # "old" and "new" are the two halves of a correction.
@@ -65,9 +66,13 @@ class Reader:
             yield from results
             return
         with suppress(DataError):
-            [(table, blocks)] = results
-            if not table.bad.count:
-                yield table, blocks
+            found = []
+            for table, blocks in results:
+                if table.bad.count:
+                    break
+                found.append((table, blocks))
+            else:
+                yield from found
                 return
         for part in piece.parts:  # only the parts know which file and line a fault is in
             yield from self.read(part)
@@ -98,10 +103,31 @@ def tables(piece: Piece, columns: Columns) -> Iterator[Table]:
         stored = piece._replace(layout=views.stored_layout(piece.layout))
         for table in tables(stored, views.stored_columns(piece.layout, columns, piece.place.uri)):
             yield views.shown(table, piece.layout, columns)
-    elif piece.layout.format == "libsvm":
-        yield from libsvm.parse(piece)
+    elif _is_blank(piece):
+        table = Table.without_rows(piece.layout, piece.place)
+        table.empty = count_lines(piece.data)
+        yield table
     else:
-        yield delimited.parse(piece, columns)
+        for chunk in shortened(piece):
+            yield from _parsed(chunk, columns)
+
+
+def _is_blank(chunk: Chunk) -> bool:
+    """Whether it has no row. In a prediction, a row of empty cells counts, and has a separator."""
+    layout, filler = chunk.layout, b" \r\n"
+    if layout.format == "delimited" and layout.operation != "predict":
+        filler += layout.dialect.separator.encode()
+    parts = (chunk.data[:256], chunk.data)  # the first nearly always settles it
+    return len(layout.names) > 1 and not any(part.translate(None, filler) for part in parts)
+
+
+def _parsed(chunk: Chunk, columns: Columns) -> Iterator[Table]:
+    if chunk.layout.format == "libsvm":
+        yield from libsvm.parse(chunk)
+    elif chunk.layout.format == "jsonl":
+        yield json_lines.parse(chunk, columns)
+    else:
+        yield delimited.parse(chunk, columns)
 
 
 def _block(kind: str, rows: Rows, chosen: np.ndarray, marked: int) -> Block:

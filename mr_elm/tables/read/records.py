@@ -10,7 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mr_elm import limits
+from mr_elm.tables.read.quotes import doubled, well_quoted
 from mr_elm.tables.source import WHITESPACE, Dialect
+
+BLANK = ' \t\r\n"'  # a cell of only these holds nothing
 
 csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.LINE_BYTES))
 
@@ -23,7 +26,12 @@ class Record(NamedTuple):
 
 
 def records(text: str, dialect: Dialect) -> Iterator[Record]:
-    """The rows that are not blank. Lines end in \\n, \\r\\n or \\r, as they do for Hadoop."""
+    """The rows that are not blank."""
+    return (record for record in all_records(text, dialect) if not is_blank(record.cells))
+
+
+def all_records(text: str, dialect: Dialect) -> Iterator[Record]:
+    """Lines end in \\n, \\r\\n or \\r, as they do for Hadoop."""
     lines = io.StringIO(text, newline="").readlines()
     reader = csv.reader(
         chain(lines, [""]),  # an open quote takes this extra line too, which gives it away
@@ -34,34 +42,42 @@ def records(text: str, dialect: Dialect) -> Iterator[Record]:
     line = 0
     for cells in reader:
         end = reader.line_num
-        if any(cell.strip() for cell in cells):
-            closed = end == line + 1 or _well_quoted("".join(lines[line:end]).encode(), dialect)
+        if line < len(lines):
+            closed = end == line + 1 or well_quoted("".join(lines[line:end]).encode(), dialect)
             yield Record(cells, line, end, closed)
         line = end
 
 
-def _well_quoted(data: bytes, dialect: Dialect) -> bool:
-    """Whether every quote is part of a cell that is quoted whole."""
-    edge = re.escape(dialect.separator).encode() + rb"\r\n"
-    cell = rb'(?<![^%b]) *"[^"]*+(?:""[^"]*+)*+" *(?![^%b])' % (edge, edge)
-    return b'"' not in re.sub(cell, b"", data)
+def is_blank(cells: list[str]) -> bool:
+    return not "".join(cells).strip(BLANK)
 
 
-def tidy(data: bytes, dialect: Dialect) -> bytes:
-    """Drop byte-order marks, double Spark's escaped quotes, and squeeze runs of white space."""
+def header_key(line: bytes, separator: str) -> bytes:
+    """Equal for a header and its repeats, in whatever case, and with or without quotes."""
+    bare = line.translate(None, BLANK.replace(separator, "").encode())
+    return bare.lower().rstrip(separator.encode())
+
+
+def without_marks(data: bytes) -> bytes:
+    """Drop byte-order marks, which stand at the start of a line where files were joined."""
     if b"\xef" in data and b"\xef\xbb\xbf" in data:
-        data = re.sub(rb"(?m)^(?:\xef\xbb\xbf)+", b"", data)
-    if dialect.quoting and b"\\" in data and b'\\"' in data and not _well_quoted(data, dialect):
-        doubled = re.sub(
-            rb'\\[\\"]', lambda escape: b'""' if b'"' in escape[0] else escape[0], data
-        )
-        data = doubled if _well_quoted(doubled, dialect) else data
+        return re.sub(rb"(?m)^(?:\xef\xbb\xbf)+", b"", data)
+    return data
+
+
+def tidy(data: bytes, dialect: Dialect, multiline: bool = True) -> bytes:
+    """Drop byte-order marks, double Spark's escaped quotes, and squeeze runs of white space."""
+    data = doubled(without_marks(data), dialect, multiline)
     if dialect.separator != WHITESPACE:
         return data
     text = np.frombuffer(data, np.uint8).copy()
     blank = (text == ord(" ")) | (text == ord("\t"))
     if dialect.quoting and b'"' in data:
-        blank &= ~np.logical_xor.accumulate(text == ord('"'))
+        quoted = np.logical_xor.accumulate(text == ord('"'))
+        if not multiline:  # a lone quote has no effect on the lines after its own
+            ends = np.flatnonzero(text == ord("\n"))
+            quoted ^= np.repeat(np.r_[False, quoted[ends]], np.diff(np.r_[0, ends + 1, len(text)]))
+        blank &= ~quoted
     np.putmask(text, blank, ord(" "))
     repeated = blank & np.r_[False, blank[:-1]]
     if repeated.any():

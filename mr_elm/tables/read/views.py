@@ -2,13 +2,13 @@
 
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from mr_elm.tables.read import conditions, parquet
+from mr_elm.tables.read import conditions
 from mr_elm.tables.read.convert import good_rows
 from mr_elm.tables.source import Layout, Source
 from mr_elm.tables.table import Columns, Table
@@ -39,7 +39,13 @@ def stored_columns(layout: Layout, columns: Columns, uri: str) -> Columns:
     return {name: wanted[name] for name in stored if name in wanted} or {stored[0]: False}
 
 
-def parquet_tables(source: Source, groups: range, columns: Columns, cells: int) -> Iterator[Table]:
+def columnar_tables(
+    read: Callable[..., Iterator[Table]],
+    source: Source,
+    groups: range,
+    columns: Columns,
+    cells: int,
+) -> Iterator[Table]:
     """A row group without a live row is not read."""
     layout, ends = source.layout, np.cumsum([0, *source.groups])
     stored = replace(source, layout=stored_layout(layout))
@@ -50,7 +56,7 @@ def parquet_tables(source: Source, groups: range, columns: Columns, cells: int) 
         live = np.unpackbits(bits).view(bool)
         runs = [range(i, i + 1) for i in groups if live[ends[i] : ends[i + 1]].any()]
     for run in runs:
-        for table in parquet.tables(stored, run, wanted, cells):
+        for table in read(stored, run, wanted, cells):
             if live is not None:
                 table = _only(table, live[table.start.line :][: table.frame.height])
             yield shown(table, layout, columns)

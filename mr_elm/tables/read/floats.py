@@ -1,0 +1,54 @@
+"""float32 → the float64 of the digits that it prints as, so that 0.1 equals a CSV file's 0.1.
+
+Those digits are the shortest decimal that gives the float32 back. Printing is far too slow, so
+they are computed. Take the gap between neighbouring float32 values, and the power of ten just
+above it. If the nearest multiple of that power gives the value back, it is the shortest decimal.
+If not, the nearest multiple of the next smaller power is.
+"""
+
+import numpy as np
+import polars as pl
+
+FRACTION_BITS = 23
+BLOCK = 2**15  # values at a time, so that every step works in the processor's cache
+
+
+def _scales() -> np.ndarray:
+    """For each sign and exponent, 1 ÷ that power of ten. NaN where it is not exact in float64."""
+    scales = np.full(256, np.nan)
+    for exponent in range(80, 150):
+        gaps_in_one = 2 ** (150 - exponent)
+        scales[exponent] = 10 ** (len(str(gaps_in_one)) - 1)
+    scales[0] = 1  # right for zero, the only common value with this exponent
+    return np.tile(scales, 2)
+
+
+_SCALES = _scales()
+
+
+def as_printed(values: np.ndarray) -> np.ndarray:
+    result = np.empty(len(values))
+    with np.errstate(invalid="ignore"):
+        for top in range(0, len(values), BLOCK):
+            _compute(values[top : top + BLOCK], result[top : top + BLOCK])
+    return result
+
+
+def _compute(values: np.ndarray, result: np.ndarray) -> None:
+    exact = values.astype(np.float64)
+    scales = _SCALES.take((values.view(np.uint32) >> FRACTION_BITS).astype(np.intp), mode="clip")
+    _round(exact, scales, result)
+    too_coarse = result.astype(np.float32) != values
+    scales *= too_coarse.view(np.uint8) * np.uint8(9) + np.uint8(1)
+    _round(exact, scales, result)
+    missed = result.astype(np.float32) != values
+    if missed.any():  # missing cells, and very large or very small numbers
+        rest = np.flatnonzero(missed & ~np.isnan(values))
+        if len(rest):
+            result[rest] = pl.Series(values[rest]).cast(pl.String).cast(pl.Float64).to_numpy()
+
+
+def _round(values: np.ndarray, scales: np.ndarray, result: np.ndarray) -> None:
+    np.multiply(values, scales, out=result)
+    np.rint(result, out=result)
+    result /= scales
