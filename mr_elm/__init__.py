@@ -21,9 +21,21 @@ if TYPE_CHECKING:  # editors and mypy read these; a program loads each name on f
         rollback as rollback,
         tune as tune,
     )
-    from mr_elm.commands.plan import plan_train as plan_train, plan_update as plan_update
+    from mr_elm.commands.plan import (
+        plan_refresh as plan_refresh,
+        plan_sync as plan_sync,
+        plan_train as plan_train,
+        plan_update as plan_update,
+    )
     from mr_elm.commands.predict import evaluate as evaluate, predict as predict
-    from mr_elm.driver import merge as merge, train as train, update as update, verify as verify
+    from mr_elm.driver import (
+        merge as merge,
+        refresh as refresh,
+        sync as sync,
+        train as train,
+        update as update,
+        verify as verify,
+    )
     from mr_elm.errors import MrElmError as MrElmError
     from mr_elm.estimators.classes import (
         ELMClassifier as ELMClassifier,
@@ -35,9 +47,9 @@ if TYPE_CHECKING:  # editors and mypy read these; a program loads each name on f
     from mr_elm.runners.cluster.bundles import bundle as bundle
 else:
     _HOMES = {
-        "driver": "train update merge verify",
+        "driver": "train update sync refresh merge verify",
         "commands.predict": "predict evaluate",
-        "commands.plan": "plan_train plan_update",
+        "commands.plan": "plan_train plan_update plan_sync plan_refresh",
         "commands.maintain": "info history tune rollback prune",
         "runners.cluster.bundles": "bundle",
         "model": "load Model",

@@ -1,28 +1,28 @@
 """The driver: run a job, add its sums to the stored U and V, and solve β."""
 
-from dataclasses import fields, replace
-from typing import Any, Unpack
+from dataclasses import fields
+from typing import Unpack
 
 from mr_elm.commands.learning import commit, training, updating
 from mr_elm.commands.options import (
-    JobOptions,
+    ChoiceOptions,
+    SyncOptions,
     TrainOptions,
     UpdateOptions,
     lists_options,
     paths,
-    take,
 )
-from mr_elm.errors import WrongDeltaError
-from mr_elm.jobs import prepare
+from mr_elm.commands.refresh import refreshing
+from mr_elm.commands.sync import doubt_after, syncing
+from mr_elm.commands.verify import comparison
+from mr_elm.errors import MrElmError, WrongDeltaError
 from mr_elm.jobs.mr_delta import SignedAlgorithm1
 from mr_elm.jobs.mr_train import Algorithm1
 from mr_elm.model import URI, Model, load_spec
 from mr_elm.runners.run import run
-from mr_elm.runners.running import Running
-from mr_elm.store import versions
 from mr_elm.store.folder import Folder
+from mr_elm.store.follow import MovedError
 from mr_elm.tables.detect.files import Data
-from mr_elm.tables.source import Reading
 from mr_elm.tasks.collect import Output
 from mr_elm.tasks.job import Job
 
@@ -44,12 +44,45 @@ def update(model: URI, **options: Unpack[UpdateOptions]) -> Model:
     return commit(model, job, run(SignedAlgorithm1, job, running), create=False)
 
 
+@lists_options
+def sync(model: URI, data: Data | None = None, **options: Unpack[SyncOptions]) -> Model:
+    """Bring a model to the present state of the table that it follows, reading only what changed.
+
+    `data` is needed only if that table has a new address.
+    """
+    doubt = ""
+    while True:
+        stored = load_spec(model)
+        job, running = syncing(stored, data, options, doubt)
+        if job is None:
+            return stored
+        try:
+            return commit(model, job, run(SignedAlgorithm1, job, running), create=False)
+        except MovedError:
+            continue  # a rival has landed, so there may be less to do, or more
+        except MrElmError as error:
+            if not (doubt := doubt_after(job, error)):
+                raise
+
+
+@lists_options
+def refresh(model: URI, data: Data | None = None, **options: Unpack[TrainOptions]) -> Model:
+    """Make a new spec from the present rows, as the model's next version.
+
+    The rows are `data`, or else the table that the model follows. The options with which the model
+    was trained hold unless they are given again.
+    """
+    job, running = refreshing(load_spec(model), data, options)
+    return commit(model, job, run(Algorithm1, job, running), create=False)
+
+
 def merge(output: URI, model: URI) -> Model:
     """Commit the output of a job that was run from a plan, or by itself."""
     folder, found = Folder(model), Output(output)
     header, spec = found.describe()
     exists = bool(folder.latest())
-    if exists or header["kind"] != "train":
+    renews = header.get("step", {}).get("action") == "refresh"
+    if (exists and not renews) or header["kind"] != "train":
         spec = load_spec(model).spec
     if spec is None or header["kind"] not in ("train", "update"):
         raise found.incomplete("it holds no whole spec")
@@ -62,31 +95,23 @@ def merge(output: URI, model: URI) -> Model:
     sources = found.workspace.sources(header["token"])  # so that a refusal can name the rows
     job = Job(spec=spec, sources=sources, **{key: header[key] for key in known & header.keys()})
     try:
-        return commit(model, job, found.results(job), create=not exists)
+        return commit(model, job, found.results(job), create=not (exists or renews))
     except WrongDeltaError as error:
         raise WrongDeltaError(found.workspace.as_given(str(error))) from None
 
 
 @lists_options
 def verify(
-    data: Data, model: URI, *, version: int | None = None, **options: Unpack[JobOptions]
+    data: Data | None = None,
+    model: URI | None = None,
+    *,
+    version: int | None = None,
+    **options: Unpack[ChoiceOptions],
 ) -> bool:
-    """Whether the sums of `data` equal the model's. Every file of the model is checked too."""
+    """Whether the sums of `data` equal the model's. Every file of the model is checked too.
+
+    `verify(model)` compares with the table that the model follows.
+    """
+    if model is None:
+        [model], data = paths(data), None
     return comparison(data, model, version=version, **options)["equal"]
-
-
-def comparison(
-    data: Data, model: URI, *, version: int | None = None, **options: Unpack[JobOptions]
-) -> dict[str, Any]:
-    """What `verify` finds."""
-    reading, running = take(Reading, options), take(Running, options)
-    stored = load_spec(model, version)
-    versions.check(stored.folder, stored.manifest)
-    job = replace(prepare.like_job(stored, paths(data), reading), ledger=False, tile=running.tile)
-    results = run(Algorithm1, job, running)
-    results.findings.review(job)
-    assert results.sums
-    digest = results.sums.digest(job.spec)
-    found = {"equal": digest == stored.digest, "rows": results.sums.rows, "digest": digest}
-    held = {"version": stored.version, "model_rows": stored.rows, "model_digest": stored.digest}
-    return found | held

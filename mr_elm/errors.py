@@ -21,6 +21,10 @@ class DataError(MrElmError, ValueError):
     kind = "data"
 
 
+class NoRowsError(DataError):
+    """The input has no rows to train on."""
+
+
 class UsageError(MrElmError, ValueError):
     """An option has an impossible value, or two options contradict each other."""
 

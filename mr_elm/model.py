@@ -26,6 +26,7 @@ class Model:
     manifest: Manifest
     spec: Spec
     changed: bool = False
+    rows_read: int = 0  # by the call that returned it
 
     @property
     def version(self) -> int:
@@ -64,7 +65,7 @@ class Model:
     def info(self) -> dict[str, Any]:
         manifest, schema, layer = self.manifest, self.spec.schema, self.spec.layer
         counts = [manifest.classes[label] for label in sorted(manifest.classes, key=class_order)]
-        places = schema.places
+        places, selection = schema.places, manifest.origin.get("selection", {})
         return {
             "model": self.folder.uri,
             "version": self.version,
@@ -91,6 +92,9 @@ class Model:
             "validation_error": manifest.validation_error,
             "shaping_rows": manifest.shaping_rows,
             "shaping_rows_removed": manifest.shaping_rows_removed,
+            "table": manifest.origin.get("address") or None,
+            "table_version": manifest.origin.get("version"),
+            **{key: selection.get(key) or None for key in ("where", "window", "until")},
         }
 
     def predict(self, X: Any, balanced: bool = False) -> np.ndarray:

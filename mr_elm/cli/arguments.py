@@ -9,10 +9,12 @@ from mr_elm import __version__
 from mr_elm.errors import UsageError
 from mr_elm.runners.running import RUNNERS
 
-DATA = "a file, folder or glob, on disk, hdfs:// or s3://"
+DATA = "a file, folder, glob, or Delta Lake or Iceberg table, on disk, hdfs:// or s3://"
 COMMANDS = {
     "train": "make a model from a table",
     "update": "insert, expire and correct rows, reading only those",
+    "sync": "bring a model to the present state of the table that it follows",
+    "refresh": "make a new spec from the present rows, as the model's next version",
     "predict": "write a prediction for each row",
     "evaluate": "measure a model on labelled rows",
     "verify": "exit 0 if the model's sums are exactly those of these rows, else 1",
@@ -24,7 +26,9 @@ COMMANDS = {
     "merge": "commit the output of a planned job",
     "bundle": "pack mr-elm and its libraries for a cluster's nodes",
 }
-READ_DATA = ("train", "update", "predict", "evaluate", "verify")
+LEARN = ("train", "update", "sync", "refresh")
+READ_DATA = (*LEARN, "predict", "evaluate", "verify")
+REMEMBER = ("sync", "refresh", "verify")  # they use the table and the options of `train`
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,8 +64,15 @@ def _declare(command: str, parser: argparse.ArgumentParser) -> None:
         add("--model", required=True, metavar="URI", help="the model's folder")
     add("-q", "--quiet", action="store_true", help="print no notices but warnings")
     add("--json", action="store_true", dest="as_json", help="print one JSON object")
-    if command in ("train", "predict", "evaluate", "verify"):
+    if command in ("train", "predict", "evaluate"):
         add("data", nargs="+", metavar="DATA", help=DATA)
+    if command in REMEMBER:
+        add("data", nargs="*", metavar="DATA", help="(default: the table that the model follows)")
+    if command in ("train", "refresh", "verify"):
+        add("--where", metavar="SQL", help="keep the rows for which this condition is true")
+        add("--window", metavar="COL=30d", help="keep the rows of the last 30 days, by that column")
+    if command in ("train", *REMEMBER):
+        add("--until", metavar="DATE", help="the window's last day, as 2026-01-31")
     if command in ("predict", "evaluate", "verify", "info"):
         add("--version", type=int, metavar="N", help="use this version, not the latest")
     if command in ("predict", "evaluate"):
@@ -73,6 +84,9 @@ def _declare(command: str, parser: argparse.ArgumentParser) -> None:
         _running(
             parser.add_argument_group("running (runners of mrjob also take its options)"), command
         )
+    if command in REMEMBER:  # a switch that is not given must not overrule the remembered one
+        switches = {action.dest for action in parser._actions if action.nargs == 0}
+        parser.set_defaults(**dict.fromkeys(switches & {"quotes", "multiline", "ledger"}))
 
 
 def _ridge(text: str) -> float | str:
@@ -114,6 +128,10 @@ def _update(add: Any) -> None:
     add("--id", metavar="NAME", help="names this delta, so that a retry applies it once")
 
 
+def _accept_drift(add: Any) -> None:
+    add("--accept-drift", action="store_true", help="learn the rows even if a column looks broken")
+
+
 def _predict(add: Any) -> None:
     add("--output", metavar="PATH", help="a .csv or .parquet file; on a cluster, a new folder")
     add("--keep", action="append", metavar="COL", help="copy a column through as text")
@@ -140,6 +158,8 @@ def _bundle(add: Any) -> None:
 _OWN = {
     "bundle": _bundle,
     "train": _train,
+    "refresh": _train,
+    "sync": _accept_drift,
     "update": _update,
     "predict": _predict,
     "tune": _tune,
@@ -170,9 +190,9 @@ def _running(group: Any, command: str) -> None:
     add("-r", "--runner", choices=RUNNERS, help="(default: embedded, on this machine's cores)")
     add("--threads", type=int, metavar="N", help="of the embedded runner (default: all cores)")
     add("--bundle", metavar="ARCHIVE", help="from `mr-elm bundle`, for nodes without mr-elm")
-    if command in ("train", "update"):
+    if command in LEARN:
         add("--plan", metavar="DIR", help="prepare the job there, and print its command or steps")
-    if command in ("train", "update", "verify"):
+    if command in (*LEARN, "verify"):
         add("--tile", type=int, metavar="N", help="rows and columns of U in a shuffle record")
 
 

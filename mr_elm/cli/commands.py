@@ -33,10 +33,13 @@ def _call(command: str, plan: str | None = None, **options: Any) -> Shown:
     if plan is not None:
         planned = getattr(mr_elm, f"plan_{command}")(plan=plan, **options)
         then = "Its last step runs" if planned.steps else "When the job has succeeded, run"
-        log.info(f"The job is planned, and has not run. {then}:\n{planned.merge}")
+        if planned.output:
+            log.info(f"The job is planned, and has not run. {then}:\n{planned.merge}")
+        else:
+            log.info("The table has nothing new to read, so there is no job to run or to merge.")
         return vars(planned), lambda _: planned.command or json.dumps(planned.steps, indent=2)
     if command == "verify":
-        from mr_elm.driver import comparison
+        from mr_elm.commands.verify import comparison
 
         return comparison(**options), text.comparison
     found = getattr(mr_elm, command)(**options)
@@ -53,5 +56,11 @@ def _call(command: str, plan: str | None = None, **options: Any) -> Shown:
             return found, text.measures
         case "info" | "prune":
             return found, text.info if command == "info" else text.pruned
+    if command == "sync" and not found.changed:
+        log.info("Nothing changed: the model has its table's present rows.")
     changes = found.manifest.changes if found.changed else {}
-    return found.info() | {"changed": found.changed, "changes": changes}, text.change
+    return found.info() | {
+        "changed": found.changed,
+        "changes": changes,
+        "rows_read": found.rows_read,
+    }, text.change

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from typing import Any
 
+from mr_elm.errors import plural
 from mr_elm.report import grids
 from mr_elm.report.grids import Grid, cell
 
@@ -64,11 +65,17 @@ def measures(result: dict[str, Any]) -> str:
 def comparison(result: dict[str, Any]) -> str:
     if result["equal"]:
         return f"equal: version {result['version']} has the sums of these {result['rows']:,} rows"
-    return (
-        f"different: version {result['version']} does not have the sums of these rows\n"
-        f"model  {result['model_rows']:,} rows, digest {result['model_digest']}\n"
-        f"data   {result['rows']:,} rows, digest {result['digest']}"
-    )
+    lines = [
+        f"different: version {result['version']} does not have the sums of these rows",
+        f"model  {result['model_rows']:,} rows, digest {result['model_digest']}",
+        f"data   {result['rows']:,} rows, digest {result['digest']}",
+    ]
+    sides = {"missing": "missing from the model", "extra": "extra in the model"}
+    for side, words in sides.items():
+        if result[side] is not None:
+            lines.append(f"{plural(result[side], 'row')} {words}")
+            lines += (f"  {example}" for example in result[f"{side}_examples"])
+    return "\n".join(lines)
 
 
 def curve(result: dict[str, Any]) -> str:

@@ -1,20 +1,26 @@
 """The two ends of a command that learns: options → a job, and its results → a new version."""
 
+from base64 import b64decode
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 from mr_elm.commands import refusal
 from mr_elm.commands.options import TrainOptions, UpdateOptions, names, paths, take
+from mr_elm.commands.origin import step, tell_of_edit
 from mr_elm.elm.network import Network, check_ridge
-from mr_elm.errors import DataError, UsageError, WrongDeltaError, log
+from mr_elm.errors import DataError, NoRowsError, UsageError, WrongDeltaError, log
 from mr_elm.jobs import prepare
 from mr_elm.model import URI, Model, load_spec
 from mr_elm.runners.running import Running
-from mr_elm.store.commit import Delta, apply, create, refuse_existing
+from mr_elm.store import follow
+from mr_elm.store.commit import Applied, Delta, apply, create, refuse_existing
 from mr_elm.store.folder import Folder
 from mr_elm.tables.classes import check_classes
 from mr_elm.tables.detect.columns import Roles
 from mr_elm.tables.detect.files import Data
+from mr_elm.tables.lake.rows import Chosen
+from mr_elm.tables.lake.selection import Selection
 from mr_elm.tables.source import Reading
 from mr_elm.tasks.job import OPERATIONS, Job
 from mr_elm.tasks.results import Results
@@ -22,7 +28,22 @@ from mr_elm.tasks.results import Results
 
 def training(data: Data, model: URI, options: TrainOptions) -> tuple[Job, Running]:
     """The job that `train` runs."""
-    given: dict[str, Any] = dict(options)
+    selection = Selection.from_options(options)
+    reading = take(Reading, options)
+    prepare_job, running = new_model(options)
+    refuse_existing(Folder(model))
+    like = options.get("like")
+    known = load_spec(like).spec.schema.columns if like is not None else ()
+    chosen = Chosen.of(paths(data), selection, reading, known)
+    return replace(prepare_job(chosen, ()), step=step("train", chosen, options)), running
+
+
+def new_model(options: Mapping[str, Any]) -> tuple[Callable[[Chosen, Sequence[str]], Job], Running]:
+    """Check the options of `train` or `refresh`. Gives a function that makes the job for some rows.
+
+    Its second argument names the columns that the options mention and the table need not have.
+    """
+    given = dict(options)
     columns = {key: names(given.get(key)) for key in ("target", "ignore", "numeric", "categorical")}
     roles, like, ridge = take(Roles, given | columns), given.get("like"), given.get("ridge")
     shaped = any(given.get(item.name) is not None for item in fields(Network))
@@ -32,13 +53,23 @@ def training(data: Data, model: URI, options: TrainOptions) -> tuple[Job, Runnin
         )
     network, reading, running = take(Network, given), take(Reading, given), take(Running, given)
     ridge = None if ridge is None else check_ridge(ridge)
-    refuse_existing(Folder(model))
-    if like is None:
-        job = prepare.train_job(paths(data), reading, roles, network)
-    else:
-        job = prepare.like_job(load_spec(like), paths(data), reading)
-    job = replace(job, ledger=given.get("ledger", True), new=True, tile=running.tile)
-    return job if ridge is None else replace(job, ridge=ridge), running
+
+    def job_for(chosen: Chosen, optional: Sequence[str]) -> Job:
+        selection = chosen.selection
+        try:
+            if like is None:
+                rules = roles, network, selection.dated, optional
+                job = prepare.train_job(chosen.shares, reading, *rules)
+            else:
+                job = prepare.like_job(load_spec(like), chosen.shares, reading)
+        except NoRowsError:
+            if not str(selection):
+                raise
+            raise NoRowsError(f"There are no rows where {selection}.") from None
+        job = replace(job, ledger=given.get("ledger") is not False, new=True, tile=running.tile)
+        return job if ridge is None else replace(job, ridge=ridge)
+
+    return job_for, running
 
 
 def updating(model: URI, options: UpdateOptions) -> tuple[Job, Running]:
@@ -69,24 +100,40 @@ def commit(model: URI, job: Job, results: Results, create: bool) -> Model:
     assert results.sums
     delta = Delta(results.sums, results.fingerprints, changes, job.id, job.token, job.new)
     delta.whole_rows = None if job.spec.schema.left_out else 0
-    return (_create if create else _apply)(Folder(model), job, delta)
+    if job.step:
+        listing = b64decode(job.step["listing"])
+        delta.origin, delta.files = job.step["origin"], {"listing": [listing] if listing else None}
+    is_new = create or job.step.get("action") == "refresh"
+    found = (_create if is_new else _apply)(Folder(model), job, delta)
+    return replace(found, rows_read=counts["read"])
 
 
 def _create(folder: Folder, job: Job, delta: Delta) -> Model:
     if not delta.sums.rows:
         raise DataError("There are no rows to train on.")
     check_classes(job.spec.schema, delta.sums.class_counts, (), job.case)
-    manifest = create(folder, job.spec, delta, job.ridge, job.hidden or job.spec.layer.size)
-    return Model(folder, manifest, job.spec, changed=True)
+    solving = job.ridge, job.hidden or job.spec.layer.size
+    if job.step.get("action") == "refresh":
+        return _told(folder, job, follow.renew(folder, job.spec, delta, job.step["base"], *solving))
+    return Model(folder, create(folder, job.spec, delta, *solving), job.spec, changed=True)
 
 
 def _apply(folder: Folder, job: Job, delta: Delta) -> Model:
-    held = folder.manifest(folder.latest()).classes
+    head = folder.manifest(folder.latest())
     arriving = [name for name, count in delta.sums.class_counts.items() if count > 0]
-    check_classes(job.spec.schema, arriving, held, job.case)
+    check_classes(job.spec.schema, arriving, head.classes, job.case)
+    if job.step:
+        base, whole = job.step["base"], job.step["whole"]
+        return _told(folder, job, follow.advance(folder, job.spec, delta, base, whole))
     applied = apply(
         folder, job.spec, delta, lambda audit: refusal.explain(audit, job.spec, job.sources)
     )
+    if applied.changed:
+        tell_of_edit(head.origin)
+    return _told(folder, job, applied)
+
+
+def _told(folder: Folder, job: Job, applied: Applied) -> Model:
     for notice in applied.notices:
         log.warning(notice)
     return Model(folder, applied.manifest, job.spec, applied.changed)

@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
+from datetime import date
 from functools import wraps
 from typing import Any, ParamSpec, TypedDict, TypeVar, get_args
 
@@ -46,7 +47,26 @@ class JobOptions(TypedDict, total=False):
     mrjob_args: Sequence[str]
 
 
-class TrainOptions(JobOptions, total=False):
+class ChoiceOptions(JobOptions, total=False):
+    """Only those rows count for which the SQL condition `where` is true. A `window` such as
+    "day=30d" keeps the 30 days that end with `until`, which is today in UTC by default.
+    """
+
+    where: str | None
+    window: str | None
+    until: date | str | None
+
+
+class SyncOptions(JobOptions, total=False):
+    """`until` is the last day of the model's window, and is today in UTC by default.
+    `accept_drift` learns the new rows even if a column looks broken.
+    """
+
+    until: date | str | None
+    accept_drift: bool
+
+
+class TrainOptions(ChoiceOptions, total=False):
     """`target` names the column to predict, by default the last, and `task` is "classify" or
     "regress". `ignore`, `numeric` and `categorical` override what is inferred about columns.
 
@@ -106,7 +126,8 @@ def lists_options(function: Callable[P, T]) -> Callable[P, T]:
         signature.bind(*arguments, **keywords)
         return function(*arguments, **keywords)
 
-    texts = (inspect.getdoc(part) or "" for part in dict.fromkeys([function, group, JobOptions]))
+    groups = [group, ChoiceOptions] if "where" in group.__annotations__ else [group]
+    texts = (inspect.getdoc(part) or "" for part in dict.fromkeys([function, *groups, JobOptions]))
     checked.__doc__, vars(checked)["__signature__"] = "\n\n".join(texts), signature
     return checked
 
@@ -115,6 +136,10 @@ def take(kind: type[T], options: Mapping[str, Any]) -> T:
     """Build a dataclass from the options that are its fields. None means the default."""
     given = {item.name: options.get(item.name) for item in fields(kind)}  # type: ignore[arg-type]
     return kind(**{name: value for name, value in given.items() if value is not None})
+
+
+def is_default(name: str, value: Any) -> bool:
+    return value is None or value == [] or value == _DEFAULTS.get(name)
 
 
 def names(given: Names | None) -> list[str]:

@@ -5,13 +5,22 @@ from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from mr_elm import fs
-from mr_elm.commands.learning import training, updating
-from mr_elm.commands.options import JobOptions, TrainOptions, UpdateOptions, lists_options
+from mr_elm.commands.learning import commit, training, updating
+from mr_elm.commands.options import (
+    JobOptions,
+    SyncOptions,
+    TrainOptions,
+    UpdateOptions,
+    lists_options,
+)
+from mr_elm.commands.refresh import refreshing
+from mr_elm.commands.sync import syncing
 from mr_elm.errors import DataError, UsageError
 from mr_elm.jobs.mr_delta import SignedAlgorithm1
 from mr_elm.jobs.mr_train import Algorithm1
-from mr_elm.model import URI
+from mr_elm.model import URI, load_spec
 from mr_elm.runners import through_mrjob
+from mr_elm.runners.run import run
 from mr_elm.runners.running import Running
 from mr_elm.tables.detect.files import Data
 from mr_elm.tables.read.splits import splits
@@ -21,7 +30,7 @@ from mr_elm.tasks.workspace import OUTPUT
 
 @dataclass(frozen=True)
 class Plan:
-    output: str  # the folder that the job will write
+    output: str  # the folder that the job will write; empty if there is no job to run
     merge: str  # the shell command that commits it
     command: str | None = None  # the `hadoop jar` shell command, or for EMR:
     steps: list[dict[str, Any]] | None = None  # what `aws emr add-steps` takes, as JSON
@@ -39,6 +48,32 @@ def plan_update(model: URI, plan: URI, **options: Unpack[UpdateOptions]) -> Plan
     """Write the job that `update` would run to the new folder `plan`."""
     options["runner"] = _cluster(options)
     return _plan(*updating(model, options), model, plan)
+
+
+@lists_options
+def plan_sync(
+    model: URI, plan: URI, data: Data | None = None, **options: Unpack[SyncOptions]
+) -> Plan:
+    """Write the job that `sync` would run to the new folder `plan`.
+
+    If there is no row to read, the sync is done at once, and the plan has nothing to run.
+    """
+    options["runner"] = _cluster(options)
+    job, running = syncing(load_spec(model), data, options)
+    if job and any(splits(job.sources)):
+        return _plan(job, running, model, plan)
+    if job:
+        commit(model, job, run(SignedAlgorithm1, job, running), create=False)
+    return Plan("", "true", steps=[]) if running.runner == "emr" else Plan("", "true", "true")
+
+
+@lists_options
+def plan_refresh(
+    model: URI, plan: URI, data: Data | None = None, **options: Unpack[TrainOptions]
+) -> Plan:
+    """Write the job that `refresh` would run to the new folder `plan`."""
+    options["runner"] = _cluster(options)
+    return _plan(*refreshing(load_spec(model), data, options), model, plan)
 
 
 def _cluster(options: JobOptions) -> str:

@@ -29,7 +29,7 @@ def explain(audit: Audit, spec: Spec, sources: list[Source]) -> str:
         f"{audit.removing:,} removed in all. The model is unchanged."
     ]
     with suppress(MrElmError):  # the refusal stands even if the files have gone
-        lines += islice(_examples(audit.unknown, spec, sources), EXAMPLES)
+        lines += islice(find_rows(audit.unknown, spec, sources, -1), EXAMPLES)
     if audit.surplus:
         lines.append(
             f"Likely cause: the delta lists a row more often than it was learned, or two of its "
@@ -44,15 +44,16 @@ def explain(audit: Audit, spec: Spec, sources: list[Source]) -> str:
     return "\n".join(lines)
 
 
-def _examples(unknown: set[int], spec: Spec, sources: list[Source]) -> Iterator[str]:
+def find_rows(unknown: set[int], spec: Spec, sources: list[Source], sign: int) -> Iterator[str]:
+    """A line for each row that has one of these fingerprints, and is added (1) or removed (−1)."""
     reader = Reader(spec.schema, _identifiers(spec.schema))
     keys = np.array(list(unknown), np.uint64)
-    removing = [source for source in sources if source.layout.operation != "insert"]
-    apart = (piece for split in splits(removing) for piece in pieces([split], reader.columns))
+    searched = [source for source in sources if sign > 0 or source.layout.operation != "insert"]
+    apart = (piece for split in splits(searched) for piece in pieces([split], reader.columns))
     for piece in islice(apart, SEARCHED_PIECES):
         for table, blocks in reader.read(piece):
             for block in blocks:
-                if SIGNS[block.kind] < 0:
+                if SIGNS[block.kind] == sign:
                     found = fingerprints(spec.encoding.encode(block.rows).grid, block.rows)
                     for row in np.flatnonzero(block.chosen)[np.isin(found, keys)].tolist():
                         yield f"  {describe(table.place(row))}: {_cells(table, row, reader.keep)}"

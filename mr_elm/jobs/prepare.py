@@ -1,20 +1,21 @@
 """Users' files and options → a job that any runner can run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from mr_elm.elm.network import Network
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.shaping.freeze import freeze, wanted_rows
 from mr_elm.elm.spec import Schema
-from mr_elm.errors import DataError, UsageError, log
+from mr_elm.errors import NoRowsError, UsageError, log
 from mr_elm.model import Model
 from mr_elm.tables.detect.columns import Roles, infer, resolve, row_indexes
-from mr_elm.tables.detect.files import Data, discover
 from mr_elm.tables.detect.header import Expected
 from mr_elm.tables.detect.kinds import UNKNOWN_DATES
 from mr_elm.tables.detect.sample import large_sample, sample
 from mr_elm.tables.faults import BadRows, quote
+from mr_elm.tables.lake.folders import unlikely_targets
+from mr_elm.tables.lake.rows import Given, discover
 from mr_elm.tables.match import conform, first_columns, listing, match, refuse_unclear_target
 from mr_elm.tables.read.convert import convert, good_rows
 from mr_elm.tables.source import Reading, Source, as_told
@@ -29,14 +30,26 @@ REMEDIES = {
 }
 
 
-def train_job(data: Data, reading: Reading, roles: Roles, network: Network) -> Job:
-    """Sample the data, infer its columns and freeze a new spec."""
+def train_job(
+    data: Given,
+    reading: Reading,
+    roles: Roles,
+    network: Network,
+    dated: str = "",
+    optional: Collection[str] = (),
+) -> Job:
+    """Sample the data, infer its columns and freeze a new spec.
+
+    `dated` is a window's column. The `optional` columns of `roles` may have left the table.
+    """
     sources = as_told(discover(data, reading), reading)
     if not sources:
-        raise DataError("The input is empty: there are no rows to train on.")
+        raise NoRowsError("The input is empty: there are no rows to train on.")
     names, first = first_columns(sources)
     if first.layout.format == "libsvm":
         roles = replace(roles, target=roles.target or names[:1])
+    roles = roles.without([name for name in optional if not match(name, names)])
+    unlikely = [] if roles.target else unlikely_targets(first.layout, dated)
     indexes = row_indexes(names, first, roles)
     unused = {*indexes, *resolve(roles.ignore, names, "ignore")}
     needed = tuple(name for name in names if name not in unused)
@@ -44,7 +57,7 @@ def train_job(data: Data, reading: Reading, roles: Roles, network: Network) -> J
     as_text = conform(sources, Schema(names, needed, (), targets[:1], ""), "insert")
     tables, is_whole = sample(as_text)
     filled = _with_rows(tables, [table.frame.height for table in tables])
-    schema = infer(names, filled, roles, reading, indexes)
+    schema = infer(names, filled, roles, reading, indexes, unlikely)
     schema = replace(schema, decimal=first.layout.label_decimal)
     if not roles.target:
         refuse_unclear_target(sources, schema.targets[0], names[names.index(schema.targets[0]) :])
@@ -69,7 +82,7 @@ def _with_rows(tables: list[Table], heights: list[int]) -> list[Table]:
         for table in tables:
             bad += table.bad
         bad.check(0)
-        raise DataError("The input has a header, but no rows to train on.")
+        raise NoRowsError("The input has a header, but no rows to train on.")
     return [table for table, height in zip(tables, heights, strict=True) if height]
 
 
@@ -92,7 +105,7 @@ def _tell(schema: Schema, first: Source, guessed: bool) -> None:
 
 
 def _sources(
-    model: Model, data: Data, reading: Reading, operation: str, keep: Sequence[str] = ()
+    model: Model, data: Given, reading: Reading, operation: str, keep: Sequence[str] = ()
 ) -> list[Source]:
     schema, classes = model.spec.schema, list(model.manifest.classes)
     if reading.case and schema.case in ("fold", "keep") and reading.case != schema.case:
@@ -104,26 +117,35 @@ def _sources(
     return conform(as_told(sources, reading, known), schema, operation, keep)
 
 
-def like_job(model: Model, data: Data, reading: Reading) -> Job:
+def like_job(model: Model, data: Given, reading: Reading) -> Job:
     """A training job with the frozen spec and the solver's settings of `model`."""
     manifest, sources = model.manifest, _sources(model, data, reading, "insert")
     job = Job("train", model.spec, sources, reading.max_bad_rows, ledger=True)
     return replace(job, ridge=manifest.ridge_setting, hidden=manifest.nodes, case=reading.case)
 
 
-def update_job(model: Model, data: Mapping[str, Data], reading: Reading) -> Job:
+def update_job(model: Model, data: Mapping[str, Given], reading: Reading) -> Job:
     """`data` gives the files for each operation."""
     sources = [
         s for op, files in data.items() if files for s in _sources(model, files, reading, op)
     ]
+    layouts = {source.layout for source in sources if source.layout.operation == "insert"}
+    tell_new_columns((name for layout in layouts for name in layout.names), model.spec.schema)
     ledger = model.manifest.ledger is not None
     return Job(
         "update", model.spec, sources, reading.max_bad_rows, ledger=ledger, case=reading.case
     )
 
 
+def tell_new_columns(names: Iterable[str], schema: Schema) -> None:
+    if new := sorted(set(names).difference(schema.columns)):
+        log.warning(
+            f"The model does not use the new column {listing(new)}. To learn from it, run refresh."
+        )
+
+
 def applying_job(
-    kind: str, model: Model, data: Data, reading: Reading, keep: Sequence[str] = ()
+    kind: str, model: Model, data: Given, reading: Reading, keep: Sequence[str] = ()
 ) -> Job:
     """A job of kind "predict" or "evaluate"."""
     keep = list(dict.fromkeys(match(name, model.spec.schema.columns) or name for name in keep))

@@ -34,11 +34,14 @@ class Delta:
     whole_rows: int | None = None  # with `shape`, as in `Signature`
     shape: str = ""
     commits: Commits = field(default_factory=Commits)
+    origin: dict[str, Any] | None = None  # for the manifest, if the sums are a table's present rows
+    files: receipts.Files = field(default_factory=dict)  # more to store with it
 
     @property
     def given(self) -> dict[str, Any]:
         """What `commit` records of it."""
-        return {"id": self.id, "changes": self.changes, "fingerprints": self.fingerprints}
+        given = {"id": self.id, "changes": self.changes, "fingerprints": self.fingerprints}
+        return given if self.origin is None else given | {"origin": self.origin}
 
     @property
     def signature(self) -> Signature:
@@ -99,6 +102,8 @@ def commit(
         digest = sums.digest(spec)
         if digest != base.digest or fingerprints:
             files["sums"] = sums.pack()
+        if digest != base.digest and base.origin and "origin" not in fields:
+            manifest = replace(manifest, origin=base.origin | {"edited": True})
         kept.pop("solution", None)
         manifest = replace(manifest, rows=sums.rows, classes=sums.class_counts, digest=digest)
         shaping, removed = shaping_rows(spec, sums) or (None, None)
@@ -131,7 +136,7 @@ def create(folder: Folder, spec: Spec, delta: Delta, ridge: Ridge, nodes: int) -
     refuse_existing(folder)
     empty = Manifest(ridge_setting=ridge, nodes=nodes, ledger=[] if delta.fingerprints else None)
     receipt = delta.receipt(1, ledger.Audit(adding=delta.sums.rows))
-    files = receipts.appended(folder, empty, receipt) | {"spec": spec.pack()}
+    files = receipts.appended(folder, empty, receipt) | delta.files | {"spec": spec.pack()}
     try:
         return commit(folder, empty, "train", model=(spec, delta.sums), files=files, **delta.given)
     except LostRaceError:
@@ -196,10 +201,14 @@ def _repeated(head: Manifest, repeat: Receipt) -> Applied:
     return Applied(head, False, [f"{notice} {replays.AGAIN}"])
 
 
-def _remarks(old: Manifest, new: Manifest, audit: ledger.Audit | None) -> Iterator[str]:
-    """What is legal in a delta, but is often a mistake."""
+def new_classes(old: Manifest, new: Manifest) -> Iterator[str]:
     if classes := [repr(label) for label in new.classes if label not in old.classes]:
         yield f"New classes: {', '.join(classes[:10])}{', …' if len(classes) > 10 else ''}."
+
+
+def _remarks(old: Manifest, new: Manifest, audit: ledger.Audit | None) -> Iterator[str]:
+    """What is legal in a delta, but is often a mistake."""
+    yield from new_classes(old, new)
     if (removed := new.shaping_rows_removed or 0) > (old.shaping_rows_removed or 0):
         log.info(
             f"{removed:,} of the {new.shaping_rows:,} rows that shaped the hidden layer have left. "

@@ -52,6 +52,7 @@ class Manifest:
     shaping_rows_removed: int | None = None  # and how many of those have left
     files: dict[str, File] = field(default_factory=dict)
     ledger: list[Run] | None = None
+    origin: dict[str, Any] = field(default_factory=dict)  # train's options, and the table followed
 
     @property
     def removed(self) -> int:

@@ -47,13 +47,13 @@ def appended(folder: Folder, manifest: Manifest, receipt: Receipt) -> Files:
     return dict.fromkeys(kinds[kept:]) | {f"{KIND}-{kept}" if kept else KIND: _pack(merged)}
 
 
-def for_new_spec(folder: Folder, manifest: Manifest) -> Files:
+def for_new_spec(folder: Folder, manifest: Manifest, first: Receipt) -> Files:
     """Hashes of rows mean nothing under another spec. Ids and commit numbers still do."""
     blank = (
         replace(receipt, content="", whole=None, commits=dict.fromkeys(receipt.commits, ""))
         for receipt in read(folder, manifest)
     )
-    return _as_one_file(manifest, blank)
+    return _as_one_file(manifest, [*blank, first])
 
 
 def without_identifiers(folder: Folder, manifest: Manifest) -> Files:

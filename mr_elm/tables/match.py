@@ -92,6 +92,8 @@ def matched(uri: str, layout: Layout, schema: Schema, keep: Sequence[str] = ()) 
         remedy = "Add the column, or mend its name."
         if layout.format == "delimited":
             remedy = "Add the column, or mend the header. If that line is a row, pass --no-header."
+        if layout.operation == "insert":
+            remedy += " If the table has changed for good, run refresh."
         if not schema.task:  # a new model's columns are being gathered from its files
             remedy = "Other files have it. Add it to this one, or leave it out with --ignore."
         raise DataError(

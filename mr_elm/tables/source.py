@@ -103,6 +103,7 @@ class View(NamedTuple):
     conditions: tuple[Condition, ...] = ()
     dated: str = ""  # a column whose day must lie in one of the `spans`
     spans: tuple[Days, ...] = ()
+    learned: bool = False  # the model has read these rows before, and skipped any bad ones then
 
     @property
     def tested(self) -> list[str]:

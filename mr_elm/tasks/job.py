@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class Job:
     inferred: bool = False  # the columns' kinds come from a sample of these very files
     case: str | None = None  # what the user says of new classes that differ only in case
     accept_drift: bool = False  # learn the new rows even if a column looks broken
+    step: dict[str, Any] = field(default_factory=dict)  # which state of a table the sums reach
 
     # For predict and evaluate.
     solution: Solution | None = None

@@ -3,9 +3,7 @@
 import bz2
 import gzip
 
-import polars as pl
 import pytest
-from deltalake import write_deltalake
 
 import mr_elm
 from mr_elm import limits
@@ -118,12 +116,6 @@ def test_a_target_that_only_the_sample_takes_for_classes(tmp_path, monkeypatch):
     rows = [[n % 97, n * (n % 4001 == 0)] for n in range(200_000)]
     with pytest.raises(DataError, match="--task regress"):
         mr_elm.train(write(tmp_path / "d.csv", rows, ["a", "claim"]), tmp_path / "model", hidden=4)
-
-
-def test_a_delta_lake_folder_is_not_its_rows(tmp_path):
-    write_deltalake(str(tmp_path / "lake"), pl.read_csv(CLEAN.encode()).to_arrow())
-    with pytest.raises(DataError, match="Delta Lake table"):
-        mr_elm.train(tmp_path / "lake", tmp_path / "model")
 
 
 def test_a_libsvm_file_must_show_where_it_starts(tmp_path):

@@ -30,6 +30,12 @@ class Roles:
     numeric: Sequence[str] = ()
     categorical: Sequence[str] = ()
 
+    def without(self, names: Sequence[str]) -> "Roles":
+        """With nothing said of the kinds of these columns."""
+        kinds = (self.ignore, self.numeric, self.categorical)
+        ignore, numeric, categorical = ([n for n in kind if n not in names] for kind in kinds)
+        return replace(self, ignore=ignore, numeric=numeric, categorical=categorical)
+
 
 def resolve(asked: Sequence[str | int], names: Sequence[str], option: str) -> tuple[str, ...]:
     found = []

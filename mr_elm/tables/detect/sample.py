@@ -13,7 +13,7 @@ from mr_elm.errors import DataError
 from mr_elm.tables.read.chunks import count_lines
 from mr_elm.tables.read.reader import Reader, tables
 from mr_elm.tables.read.splits import Piece, Split, joined, pieces, splits
-from mr_elm.tables.source import Chunk, Layout, Source
+from mr_elm.tables.source import Chunk, Layout, Source, View
 from mr_elm.tables.table import Columns, Table
 
 WHOLE_BYTES = 8 * 2**20  # input up to this size is sampled whole
@@ -22,6 +22,7 @@ PLACES, PLACE_ROWS, PLACE_BYTES = 128, 64, 2**16
 PIECE_BYTES = 2**19
 WHOLE_MEMORY = 2**26  # of the parsed cells, since a small Parquet file may repeat a long text
 STREAMS = 8  # among this many compressed files or row groups, their beginnings are spread enough
+SPARSE = 4  # a sample is taken again if --where has made it this many times smaller
 BLANK = b" \t\r\n,;|"  # not counted, so that empty lines cannot crowd the rows out of a sample
 Wanted = Callable[[Layout], Columns]
 
@@ -68,7 +69,31 @@ def _from_all_over(sources: Sequence[Source], columns: Wanted, place_rows: int) 
     skim = sum(not split.source.splittable for split, _ in chosen) < STREAMS
     with ThreadPoolExecutor(2 if fs.is_local(sources[0].uri) else 8) as pool:
         taken = pool.map(lambda job: _take(job[0], job[1], place_rows, columns, skim), chosen)
-        return list(joined(piece for found in taken for piece in found))
+        spread = list(joined(piece for found in taken for piece in found))
+    if not any(source.live or (source.layout.view or View()).tested for source in sources):
+        return spread
+    parsed = [table for piece in spread for table in tables(piece, columns(piece.layout))]
+    if SPARSE * sum(table.frame.height for table in parsed) < PLACES * place_rows:
+        parsed = _from_every_row(sources, columns, PLACES * place_rows)
+    return list(parsed)
+
+
+def _from_every_row(sources: Sequence[Source], columns: Wanted, wanted: int) -> list[Table]:
+    """Only a whole pass finds the rows of a condition that few meet. It keeps every n-th."""
+
+    def every(step: int, first: int, table: Table) -> Table:
+        return Table(table.layout, table.frame.gather_every(step, first), table.start)
+
+    kept: list[Table] = []
+    step, seen = 1, 0
+    for piece in pieces(splits(sources), columns):
+        for table in tables(piece, columns(piece.layout)):
+            if -seen % step < table.frame.height:
+                kept.append(every(step, -seen % step, table))
+            seen += table.frame.height
+            while seen > 2 * wanted * step:
+                kept, step = [every(2, 0, one) for one in kept], 2 * step
+    return kept
 
 
 def _all_columns(layout: Layout) -> Columns:

@@ -64,7 +64,7 @@ def total(snapshot: Snapshot, selection: Selection, terms: Sequence[Term]) -> Ch
     for states in by_file.values():
         part, tests = states[0]
         for count, live, chosen in _net([(p, counts[p.key]) for p, _ in states], spans):
-            view = tests._replace(spans=chosen if tests.dated else ())
+            view = tests._replace(spans=chosen if tests.dated else (), learned=count < 0)
             share = Share(part, snapshot.columns, view, live)
             (changes.insert if count > 0 else changes.expire).extend([share] * abs(count))
     return changes

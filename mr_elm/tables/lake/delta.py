@@ -127,15 +127,16 @@ def _storage(address: str) -> dict[str, str]:
         return {}
     import boto3
 
-    session = boto3.Session()
-    client, keys = session.client("s3"), session.get_credentials().get_frozen_credentials()
-    endpoint = client.meta.endpoint_url
+    from mr_elm.fs import s3
+
+    keys, ours = boto3.Session().get_credentials().get_frozen_credentials(), s3.variables()
+    endpoint = ours.get("AWS_ENDPOINT_URL_S3", "")
     settings = {
         "AWS_ACCESS_KEY_ID": keys.access_key,
         "AWS_SECRET_ACCESS_KEY": keys.secret_key,
         "AWS_SESSION_TOKEN": keys.token,
-        "AWS_REGION": session.region_name,
-        "AWS_ENDPOINT_URL": None if endpoint.endswith(".amazonaws.com") else endpoint,
+        "AWS_REGION": s3.region(),
+        "AWS_ENDPOINT_URL": endpoint,
         "AWS_ALLOW_HTTP": str(endpoint.startswith("http:")).lower(),
     }
     return {name: value for name, value in settings.items() if value}

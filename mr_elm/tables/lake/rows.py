@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import polars as pl
@@ -16,6 +17,7 @@ from mr_elm.tables.lake.selection import PARTITIONS, Selection, partition_values
 from mr_elm.tables.lake.shares import Shares, sources
 from mr_elm.tables.lake.snapshot import Snapshot
 from mr_elm.tables.source import Condition, Reading, Source
+from mr_elm.tables.words import name_key
 
 SAMPLED_FILES = 8  # they show the kinds of the columns that `--where` names
 
@@ -29,8 +31,8 @@ class Chosen:
     def of(
         cls, data: Data, selection: Selection, reading: Reading, known: Collection[str] = ()
     ) -> Self:
-        """Open the tables. `known` has the keys of a model's columns."""
-        chosen = cls(find.snapshots(data, known), selection)
+        """Open the tables. `known` are a model's columns."""
+        chosen = cls(find.snapshots(data, set(map(name_key, known))), selection)
         if not selection.where or selection.conditions:
             return chosen
         rest = []
@@ -41,9 +43,14 @@ class Chosen:
                 rest.append(sql)
         return chosen._with(chosen._on_cells(rest, reading)) if rest else chosen
 
-    @property
+    @cached_property
     def shares(self) -> Shares:
         return Shares(s for table in self.snapshots for s in changes.whole(table, self.selection))
+
+    @property
+    def keys(self) -> set[bytes]:
+        """Of the files that may have chosen rows."""
+        return {share.part.key for share in self.shares}
 
     def _with(self, more: Sequence[Condition]) -> Self:
         conditions = (*self.selection.conditions, *more)

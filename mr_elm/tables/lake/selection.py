@@ -1,8 +1,8 @@
 """`--where` and `--window`: which rows of a table a model holds, and which files can have any."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from mr_elm.tables.faults import quote
 from mr_elm.tables.lake.snapshot import Part
 from mr_elm.tables.match import match
 from mr_elm.tables.read import conditions
-from mr_elm.tables.source import Condition, Days, Layout
+from mr_elm.tables.source import Condition, Days, Layout, View
 
 PARTITIONS = Layout("delimited", ())  # partition values are read as a CSV file's cells are
 
@@ -29,13 +29,16 @@ class Selection:
 
     @classmethod
     def of(cls, where: str | None, window: str | None, until: date | str | None) -> Self:
-        """From the options."""
         if window and not _WINDOW.fullmatch(window):
             raise UsageError(
                 f"--window {quote(window)}: give a column of dates and a number of days or weeks, "
                 "such as day=30d or day=4w."
             )
         return cls((where or "").strip(), window or "").ending(until)
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        return cls.of(options.get("where"), options.get("window"), options.get("until"))
 
     def ending(self, until: date | str | None) -> Self:
         """With its window moved to end on that day, which is today in UTC by default."""
@@ -56,6 +59,11 @@ class Selection:
         return self.window.rpartition("=")[0]
 
     @property
+    def tested(self) -> list[str]:
+        """The columns by which it chooses."""
+        return View(conditions=self.conditions, dated=self.dated).tested
+
+    @property
     def days(self) -> Days | None:
         if not (found := _WINDOW.fullmatch(self.window)):
             return None
@@ -68,9 +76,6 @@ class Selection:
         if days := self.days:
             phrases.append(f"{self.dated} is from {date.fromordinal(days.first)} to {self.until}")
         return ", and ".join(phrases)
-
-    def pack(self) -> dict[str, Any]:
-        return asdict(self)
 
     @classmethod
     def unpack(cls, packed: dict[str, Any]) -> Self:

@@ -23,7 +23,7 @@ class Share:
 
     part: Part
     columns: Sequence[Column]  # the table's, unless the file names its own
-    tests: View  # only its conditions and spans are set
+    tests: View  # its values and places are not yet set
     live: np.ndarray | None  # a mask of the first rows, whose last value holds for the rest
 
 
@@ -57,7 +57,7 @@ def _in_folder(source: Source, share: Share, expected: Expected | None) -> Sourc
         values = {}
     elif expected and not layout.named:  # its columns go by position, so it may have no others
         values = {name: value for name, value in values.items() if name_key(name) in expected.keys}
-    if not values and not share.tests.tested:
+    if not values and share.tests == View():
         return source
     view = share.tests._replace(values=tuple(enumerate(values.values(), len(layout.names))))
     return replace(source, layout=replace(layout, names=(*layout.names, *values), view=view))

@@ -45,7 +45,7 @@ def split(where: str) -> list[str]:
         elif word == "and":
             ends.append(token.start())
             starts.append(token.end())
-    if words.count("(") != words.count(")"):
+    if depth < 0 or words.count("(") != words.count(")"):
         raise UsageError(f"--where {quote(where)}: its brackets do not pair up.")
     if has_or or depth:
         return [where]

@@ -11,6 +11,7 @@ from mr_elm.tables.faults import quote
 from mr_elm.tables.match import listing, match
 from mr_elm.tables.read import cells
 from mr_elm.tables.read.convert import Fault
+from mr_elm.tables.read.times import instants
 from mr_elm.tables.source import Condition, Days, Layout
 
 KINDS = {"number": pl.Float64, "boolean": pl.Boolean, "date": pl.Datetime, "text": pl.String}
@@ -31,10 +32,10 @@ def column_of(spelling: str, names: Sequence[str], where: str) -> str:
 def typed(column: pl.Series, kind: str, layout: Layout) -> tuple[pl.Series, np.ndarray]:
     """The cells as one of `KINDS`, and the rows that hold something else."""
     if kind == "text":
-        text = column.cast(pl.String)
+        text = cells.text(column)
         return text if layout.format == "parquet" else text.replace("", None), np.empty(0, int)
     if kind == "date":
-        return moments(column)
+        return moments(column, layout)
     values, wrong = cells.numbers(column.to_frame(), [column.name], layout.notation)
     numbers = pl.Series(column.name, values[0], nan_to_null=True)
     if kind == "number":  # long identifiers would lose digits as floats
@@ -44,11 +45,10 @@ def typed(column: pl.Series, kind: str, layout: Layout) -> tuple[pl.Series, np.n
     return numbers != 0 if kind == "boolean" else numbers, wrong.get(column.name, np.empty(0, int))
 
 
-def moments(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
+def moments(column: pl.Series, layout: Layout) -> tuple[pl.Series, np.ndarray]:
     """The cells as times in UTC, and the rows that hold something else."""
-    text = column.cast(pl.String).replace("", None)
-    times = text.str.head(10).str.to_datetime("%Y-%m-%d", strict=False)
-    return times, (times.is_null() & text.is_not_null()).arg_true().to_numpy()
+    seconds, wrong = instants(column, layout.notation.date_order)
+    return (pl.Series(seconds, nan_to_null=True).cast(pl.Int64) * 10**6).cast(pl.Datetime), wrong
 
 
 def run(sql: str, columns: Sequence[pl.Series]) -> np.ndarray:
@@ -77,7 +77,7 @@ def meeting(
 
 def days_of(column: pl.Series, layout: Layout) -> tuple[np.ndarray, list[Fault]]:
     """Each cell's day in UTC as `date.toordinal` counts it, or 0 if it is missing."""
-    times, wrong = moments(column)
+    times, wrong = moments(column, layout)
     days = (times.dt.date().cast(pl.Int64) + EPOCH).fill_null(0).to_numpy()
     return days, [(column.name, wrong, "is not a date, which --window needs")] if len(wrong) else []
 

@@ -10,7 +10,7 @@ import numpy as np
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError
-from mr_elm.tables.faults import describe, quote
+from mr_elm.tables.faults import BadRows, describe, quote
 from mr_elm.tables.match import CHANGE_TYPE, corrections
 from mr_elm.tables.read import cells, delimited, json_lines, libsvm, views
 from mr_elm.tables.read.chunks import count_lines, shortened
@@ -61,7 +61,7 @@ class Reader:
 
     def read(self, piece: Piece) -> Iterator[tuple[Table, list[Block]]]:
         """Each table's `bad` holds the rows that its blocks leave out."""
-        results = ((t, self._blocks(t)) for t in tables(piece, self.columns(piece.layout)))
+        results = map(self._typed, tables(piece, self.columns(piece.layout)))
         if isinstance(piece, Table) or not piece.parts:
             yield from results
             return
@@ -76,6 +76,12 @@ class Reader:
                 return
         for part in piece.parts:  # only the parts know which file and line a fault is in
             yield from self.read(part)
+
+    def _typed(self, table: Table) -> tuple[Table, list[Block]]:
+        blocks = self._blocks(table)
+        if table.layout.view and table.layout.view.learned:
+            table.bad = BadRows()
+        return table, blocks
 
     def _blocks(self, table: Table) -> list[Block]:
         operation, height = table.layout.operation, table.frame.height
