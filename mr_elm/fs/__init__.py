@@ -41,6 +41,12 @@ def walk(uri: str) -> list[Entry]:
     return sorted(system.files(uri, as_data=False))
 
 
+def names(uri: str) -> list[str]:
+    """The files and folders directly in a folder, hidden ones too."""
+    system, uri = locate(uri)
+    return [child.name for child in system.children(uri)]
+
+
 def create(uri: str, data: bytes) -> bool:
     """Commit a file atomically and durably, only if the name is free. Makes parent folders.
 

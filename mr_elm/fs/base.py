@@ -18,6 +18,7 @@ class Entry(NamedTuple):
     uri: str
     size: int
     modified: float
+    stamp: str = ""  # it differs once the file is rewritten or replaced, even at the same size
 
 
 class Child(NamedTuple):

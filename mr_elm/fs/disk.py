@@ -32,7 +32,7 @@ _REMEDIES = {
 def stat(uri: str) -> Entry | None:
     status = _status(uri)
     if status and S_ISREG(status.st_mode) and not _DESCRIPTOR.fullmatch(uri):
-        return Entry(uri, status.st_size, status.st_mtime)
+        return _entry(uri, status)
     return None
 
 
@@ -41,7 +41,10 @@ def exists(uri: str) -> bool:
 
 
 def identity(uri: str) -> Hashable:
-    # Not the inode: tools that save space hard-link separate files whose rows happen to be equal.
+    status = _status(uri)
+    if status and status.st_ino and S_ISDIR(status.st_mode):
+        return status.st_dev, status.st_ino
+    # Not a file's inode: tools that save space hard-link files whose rows happen to be equal.
     return os.path.realpath(uri)
 
 
@@ -67,8 +70,25 @@ def children(uri: str) -> Iterator[Child]:
 
 
 def files(uri: str, as_data: bool) -> Iterator[Entry]:
-    if not stat(uri):
-        yield from _descend(uri, as_data, above=frozenset())
+    """Links are followed, but no folder is entered twice."""
+    waiting, entered = [] if stat(uri) else [uri], set()
+    while waiting:
+        status = _status(path := waiting.pop())
+        if status is None:
+            if as_data:
+                _refuse_dangling(path)
+        elif S_ISDIR(status.st_mode):
+            if (folder := identity(path)) not in entered:
+                entered.add(folder)
+                names = [name for name in _names(path) if not (as_data and is_hidden(name))]
+                waiting += [join(path, name) for name in sorted(names, reverse=True)]
+        elif S_ISREG(status.st_mode) and not _DESCRIPTOR.fullmatch(path):
+            yield _entry(path, status)
+        elif as_data:
+            raise StorageError(
+                f"{path}: this is a pipe or a device, and data is read more than once. "
+                "Save it to a file first."
+            )
 
 
 def create(uri: str, data: bytes) -> bool:
@@ -134,25 +154,10 @@ def _refuse_dangling(path: str) -> None:
         raise StorageError(f"{path}: the link's target is missing. Repair or remove the link.")
 
 
-def _descend(path: str, as_data: bool, above: frozenset[Hashable]) -> Iterator[Entry]:
-    """The files at or below ``path``. Links are followed, except back to a folder ``above``."""
-    status = _status(path)
-    if status is None:
-        if as_data:
-            _refuse_dangling(path)
-    elif S_ISDIR(status.st_mode):
-        folder = identity(path)
-        if folder not in above:
-            for name in _names(path):
-                if not (as_data and is_hidden(name)):
-                    yield from _descend(join(path, name), as_data, above | {folder})
-    elif S_ISREG(status.st_mode) and not _DESCRIPTOR.fullmatch(path):
-        yield Entry(path, status.st_size, status.st_mtime)
-    elif as_data:
-        raise StorageError(
-            f"{path}: this is a pipe or a device, and data is read more than once. "
-            "Save it to a file first."
-        )
+def _entry(path: str, status: os.stat_result) -> Entry:
+    # `cp -p` and rsync put the old mtime back, but no program can set the ctime.
+    stamp = f"{status.st_ino}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    return Entry(path, status.st_size, status.st_mtime, stamp)
 
 
 @contextmanager
@@ -170,11 +175,13 @@ def _temporary(beside: str) -> Iterator[BinaryIO]:
 
 def _make_folder(path: str) -> None:
     """Make a folder and its parents durably."""
-    if not os.path.isdir(path):
-        parent = os.path.dirname(path)
-        _make_folder(parent)
-        os.makedirs(path, exist_ok=True)
-        _sync_folder(parent)
+    missing = []
+    while not os.path.isdir(path):
+        missing.append(path)
+        path = os.path.dirname(path)
+    for folder in reversed(missing):
+        os.makedirs(folder, exist_ok=True)
+        _sync_folder(os.path.dirname(folder))
 
 
 def _sync(file: BinaryIO) -> None:

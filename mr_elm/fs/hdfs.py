@@ -67,9 +67,15 @@ def children(uri: str) -> Iterator[Child]:
 
 
 def files(uri: str, as_data: bool) -> Iterator[Entry]:
-    for name, entry in children(uri):
-        if not (as_data and is_hidden(name)):
-            yield from [entry] if entry else files(join(uri, name), as_data)
+    waiting = [uri]
+    while waiting:
+        for name, entry in children(folder := waiting.pop()):
+            if as_data and is_hidden(name):
+                continue
+            if entry:
+                yield entry
+            else:
+                waiting.append(join(folder, name))
 
 
 def create(uri: str, data: bytes) -> bool:
@@ -124,7 +130,8 @@ def _status(uri: str) -> Any:
 
 
 def _entry(uri: str, status: Any) -> Entry | None:
-    return None if status.isdir else Entry(uri, status.length, status.modification_time / 1000)
+    time = status.modification_time  # in milliseconds
+    return None if status.isdir else Entry(uri, status.length, time / 1000, str(time))
 
 
 def _replacing() -> Any:

@@ -50,30 +50,31 @@ def _data_at(system: FileSystem, uri: str) -> list[Entry]:
     return list(system.files(uri, as_data=True)) or ([entry] if entry else [])
 
 
-def _expand(
-    system: FileSystem, uri: str, parts: list[str], above: frozenset[Hashable] = frozenset()
-) -> Iterator[Entry]:
-    """The files that ``parts`` match below ``uri``. ``**`` never re-enters a folder ``above``."""
-    if not parts:
-        yield from _data_at(system, uri)
-        return
-    part, rest = parts[0], parts[1:]
-    if not _WILDCARD.search(part) or system.exists(_below(uri, part)):
-        yield from _expand(system, _below(uri, part), rest)
-        return
-    if part == "**" and rest:
-        folder = system.identity(uri)
-        if folder in above:
-            return
-        yield from _expand(system, uri, rest)
-        rest, above = parts, above | {folder}
-    for name, entry in system.children(uri):
-        if not fnmatchcase(name, part) or (is_hidden(name) and not is_hidden(part)):
+def _expand(system: FileSystem, root: str, parts: list[str]) -> Iterator[Entry]:
+    """The files that ``parts`` match below ``root``. ``**`` enters no folder twice."""
+    waiting, entered = [(root, parts)], set()
+    while waiting:
+        uri, parts = waiting.pop()
+        if not parts:
+            yield from _data_at(system, uri)
             continue
-        if entry is None:
-            yield from _expand(system, _below(uri, name), rest, above)
-        elif not rest:
-            yield entry
+        part, rest = parts[0], parts[1:]
+        if not _WILDCARD.search(part) or system.exists(_below(uri, part)):
+            waiting.append((_below(uri, part), rest))
+            continue
+        if part == "**" and rest:
+            if (visit := (system.identity(uri), len(rest))) in entered:
+                continue
+            entered.add(visit)
+            waiting.append((uri, rest))
+            rest = parts
+        for name, entry in sorted(system.children(uri), key=lambda child: child.name, reverse=True):
+            if not fnmatchcase(name, part) or (is_hidden(name) and not is_hidden(part)):
+                continue
+            if entry is None:
+                waiting.append((_below(uri, name), rest))
+            elif not rest:
+                yield entry
 
 
 def _below(uri: str, name: str) -> str:

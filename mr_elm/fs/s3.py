@@ -32,7 +32,7 @@ def stat(uri: str) -> Entry | None:
     if _key(uri):
         with suppress(NotFoundError):
             head = _call("head_object", uri)
-            return Entry(uri, head["ContentLength"], head["LastModified"].timestamp())
+            return Entry(uri, head["ContentLength"], head["LastModified"].timestamp(), _tag(head))
     with suppress(NotFoundError):
         _list(uri, MaxKeys=1)  # a reply to HEAD cannot say that it is the bucket that is missing
     return None
@@ -212,7 +212,15 @@ def _entries(uri: str, page: dict[str, Any]) -> Iterator[tuple[str, Entry]]:
     for item in page.get("Contents", []):
         if item["Size"] or not item["Key"].endswith(("/", "_$folder$")):
             name = item["Key"].removeprefix(prefix)
-            yield name, Entry(f"{uri}/{name}", item["Size"], item["LastModified"].timestamp())
+            yield (
+                name,
+                Entry(f"{uri}/{name}", item["Size"], item["LastModified"].timestamp(), _tag(item)),
+            )
+
+
+def _tag(reply: dict[str, Any]) -> str:
+    """The ETag, which follows an object's bytes. Not every store quotes it in every reply."""
+    return reply.get("ETag", "").strip('"')
 
 
 def _delete_keys(uri: str, keys: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,21 +12,37 @@ from mr_elm import fs
 from mr_elm.elm.predictions import Predictions, predictions
 from mr_elm.elm.rows import Rows
 from mr_elm.errors import UsageError
-from mr_elm.tables.output import FrameWriter
+from mr_elm.tables.output import FrameWriter, with_gaps
 from mr_elm.tables.read import cells
 from mr_elm.tables.read.reader import Block
+from mr_elm.tables.read.splits import Piece
 from mr_elm.tables.table import Table
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.mapper import Mapper
 
 
 class Predict(Mapper):
-    def mapper(self, table: Table, block: Block) -> Iterator[tuple[None, pl.DataFrame]]:
+    def pairs(self, pieces: Iterable[Piece]) -> Iterator[tuple[Table, Block | None]]:
+        """A table of nothing but bad rows has no block, and still has its output."""
+        for table, blocks in self.counted(pieces):
+            if blocks or table.dropped:
+                yield table, blocks[0] if blocks else None
+
+    def mapper(self, table: Table, block: Block | None) -> Iterator[tuple[None, pl.DataFrame]]:
+        """A bad row gets empty cells, so that the output lines up with the input."""
         job = self.job
         assert job.solution
-        kept = [cells.text(table.frame[name]).filter(block.chosen) for name in job.keep]
-        parts = predictions(job.spec, job.solution, block.rows, job.balanced)
-        yield None, pl.concat(_columns(job, part) for part in parts).select(*kept, pl.all())
+        frame = self._no_rows
+        if block:
+            parts = predictions(job.spec, job.solution, block.rows, job.balanced)
+            found = [_columns(job, part) for part in parts] or [frame.drop(job.keep)]
+            kept = [cells.text(table.frame[name]) for name in job.keep]
+            frame = with_gaps(pl.concat(found), block.chosen).select(*kept, pl.all())
+        yield None, with_gaps(frame, table.parsed) if table.dropped else frame
+
+    @cached_property
+    def _no_rows(self) -> pl.DataFrame:
+        return writer_for(self.job, parquet=False).empty
 
     def write(self, records: Iterable[tuple[Any, Any]]) -> None:
         """In the place of `MRBase.write`: a task's output is a table, not records."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
+import numpy as np
 import polars as pl
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
@@ -13,6 +14,14 @@ _SIGNED_NUMBER = r"^\s*[-+](\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*$"
 
 def is_parquet(uri: str) -> bool:
     return uri.lower().rstrip("/").endswith(".parquet")
+
+
+def with_gaps(frame: pl.DataFrame, filled: np.ndarray) -> pl.DataFrame:
+    """The frame's rows in the places that are `filled`, and rows of nulls in the others."""
+    if filled.all():
+        return frame
+    places = pl.Series(np.cumsum(filled) - 1).scatter(np.flatnonzero(~filled), None)
+    return frame.select(pl.all().gather(places))
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,8 @@ def _csv_bytes(frame: pl.DataFrame, raw: bool, header: bool = False) -> bytes:
         if header:
             frame.columns = _as_text(pl.Series(frame.columns)).to_list()
     buffer = io.BytesIO()
-    frame.write_csv(buffer, include_header=header)
+    empty = '""' if frame.width == 1 else ""  # most readers would pass over a blank line
+    frame.write_csv(buffer, include_header=header, null_value=empty)
     return buffer.getvalue()
 
 

@@ -27,5 +27,11 @@ class Table:
     def without_rows(cls, layout: Layout, start: Place) -> "Table":
         return cls(layout, pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String)), start)
 
+    @property
+    def parsed(self) -> np.ndarray:
+        """For each row in the file's order, whether it is in `frame` rather than `dropped`."""
+        lines = np.arange(self.frame.height) if self.lines is None else self.lines
+        return np.argsort(np.r_[lines, self.dropped], kind="stable") < len(lines)
+
     def place(self, row: int) -> Place:
         return self.start.after(row if self.lines is None else self.lines[row])

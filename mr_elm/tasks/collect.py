@@ -4,6 +4,7 @@ import json
 import os
 import re
 from base64 import b64decode
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
@@ -16,10 +17,11 @@ from mr_elm.elm.sums import LOW_BITS, Sums
 from mr_elm.elm.tally import Counts, Tally
 from mr_elm.errors import MrElmError
 from mr_elm.tables.faults import BadRows
+from mr_elm.tables.read.changes import changed, is_same
 from mr_elm.tables.source import Place
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.protocol import SEAL_PRIME, Record, RecordProtocol, Tile, seal
-from mr_elm.tasks.results import Results
+from mr_elm.tasks.results import STREAMED, Results
 from mr_elm.tasks.scores import Scores
 from mr_elm.tasks.workspace import Workspace
 
@@ -30,7 +32,9 @@ class Output:
     def __init__(self, uri: str | os.PathLike[str]) -> None:
         self.uri = fs.absolute(uri)
         self.workspace = Workspace(self.uri.rpartition("/")[0] or "/")
-        self._files = [entry.uri for entry in fs.find([uri])]
+        entries = fs.find([uri])
+        self._files = [entry.uri for entry in entries]
+        self._written = max(entry.modified for entry in entries)
 
     def describe(self) -> tuple[dict[str, Any], Spec | None]:
         """The job's header, and its spec if it is a training job."""
@@ -80,11 +84,19 @@ class Output:
         parts = [uri for uri in self._files if re.search(r"/part-\d+$", uri)]
         if 0 < len(parts) < header["reducers"] or not sealed or balance % SEAL_PRIME:
             raise self.incomplete("a part file or a record is missing or damaged")
+        self._check_streamed(job, results.findings.counts)
         if header["extent"] not in (None, results.findings.counts["extent"]):
             raise self.incomplete("the job did not read each of the planned files whole, and once")
         if results.sums:
             results.sums.normalise()
         return results
+
+    def _check_streamed(self, job: Job, counts: Counter[str]) -> None:
+        """A planned job's input may be replaced or removed once the job is over, but no sooner."""
+        for number, source in enumerate(job.sources):
+            entry = fs.stat(source.uri) if counts[f"{STREAMED}{number}"] else None
+            if entry and not is_same(source, entry) and entry.modified <= self._written:
+                raise changed(source.uri)
 
     def _header(self, headers: list[str]) -> dict[str, Any]:
         if len(headers) > 1:

@@ -17,6 +17,7 @@ from mr_elm.tables.read.splits import Piece, Split, batches, pieces, splits
 from mr_elm.tables.source import Place, Source
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.mapper import Mapper
+from mr_elm.tasks.results import STREAMED
 
 LIST_MARK = b"mr-elm-splits "
 TASK_BYTES = 2**27
@@ -54,6 +55,7 @@ def task_pieces(task: Mapper, stream: BinaryIO, streamed: Streamed | None) -> It
         _, start, length = streamed or Streamed(source.uri, 0, 0)
         if source.size > source.skip_bytes:
             task.findings.counts["extent"] += length or source.size - start
+        task.findings.counts[f"{STREAMED}{task.job.sources.index(source)}"] += 1
         # Hadoop leaves the line that holds a split's first byte to the split before.
         place = Place(source.uri, start, 1) if start else Place(source.uri, 0, source.skip_lines)
         for _ in range(0 if start else source.skip_lines):

@@ -20,8 +20,9 @@ from mr_elm.elm.tally import Counts, Tally
 from mr_elm.elm.targets import Targets, check_class_count, target_columns
 from mr_elm.elm.validation import is_held_out
 from mr_elm.tables.faults import EXAMPLES, quote
-from mr_elm.tables.read.reader import SIGNS, Reader
+from mr_elm.tables.read.reader import SIGNS, Block, Reader
 from mr_elm.tables.read.splits import Piece
+from mr_elm.tables.table import Table
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.results import UNSEEN, Findings, Results
 
@@ -64,6 +65,11 @@ class Mapper:
 
     def pairs(self, pieces: Iterable[Piece]) -> Iterator[tuple[Any, Any]]:
         """The arguments of `mapper`: a table, and a block of its good rows."""
+        for table, blocks in self.counted(pieces):
+            yield from ((table, block) for block in blocks if len(block.rows))
+
+    def counted(self, pieces: Iterable[Piece]) -> Iterator[tuple[Table, list[Block]]]:
+        """Every table with its blocks, once they are noted in the findings."""
         job, findings = self.job, self.findings
         reader, counts = Reader(job.spec.schema, job.keep), findings.counts
         for table, blocks in (found for piece in pieces for found in reader.read(piece)):
@@ -74,8 +80,7 @@ class Mapper:
                 counts.update({block.kind: len(block.rows), f"marked {block.kind}": block.marked})
                 if block.kind not in SIGNS:
                     self._count_unseen(block.rows)
-                if len(block.rows):
-                    yield table, block
+            yield table, blocks
 
     def _count_unseen(self, rows: Rows) -> None:
         """A category that is spelled in a new way counts as a new one, so users are told."""

@@ -12,6 +12,7 @@ from mr_elm.tasks.job import Job
 from mr_elm.tasks.scores import Scores
 
 UNSEEN = "unseen "
+STREAMED = "streamed "  # and the number of a source that Hadoop itself read for a task
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Findings:
         if clipped := counts["clipped"]:
             log.warning(f"Clipped {plural(clipped, 'cell')} far outside the sample's range.")
         if (empty := counts["empty"]) and counts["predict"]:
-            log.warning(f"No prediction for {plural(empty, 'row')} in which every cell is empty.")
+            log.warning(f"No prediction for {plural(empty, 'line')}: blank, or a repeated header.")
 
 
 @dataclass

@@ -140,7 +140,7 @@ class MockEmr(threading.Thread):
             return done.stdout
 
         parts = []
-        for number, (uri, size, _) in enumerate(fs.find(given["-input"])):
+        for number, (uri, size, *_) in enumerate(fs.find(given["-input"])):
             assert uri.startswith("s3://")
             data = gzip.decompress(fs.read(uri)) if uri.endswith(".gz") else fs.read(uri)
             split = {"file": uri, "start": "0", "length": str(size)}

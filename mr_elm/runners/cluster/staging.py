@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from mr_elm import fs
 from mr_elm.fs.uris import is_hidden, split
+from mr_elm.tables.read.changes import check_unchanged
 from mr_elm.tables.source import Source
 from mr_elm.tasks import inputs
 from mr_elm.tasks.job import Job
@@ -52,8 +53,14 @@ def staged(job: Job, folder: Workspace) -> Job:
         return job
     copies = {uri: folder.staged(number) for number, uri in enumerate(local)}
     copy(copies.items())
+    sources = []
+    for source in job.sources:
+        if source.uri in copies:
+            check_unchanged(source)
+            source = replace(source, uri=copies[source.uri], stamp="")
+        sources.append(source)
     folder.write(ORIGINS_FILE, json.dumps(local).encode())
-    return replace(job, sources=[replace(s, uri=copies.get(s.uri, s.uri)) for s in job.sources])
+    return replace(job, sources=sources)
 
 
 def streamed(job: Job, schemes: Collection[str]) -> list[Source]:

@@ -3,7 +3,7 @@
 import posixpath
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 from mrjob.bin import MRJobBinRunner
@@ -15,6 +15,7 @@ from mr_elm.errors import MrElmError, StorageError, UsageError, log
 from mr_elm.fs.uris import split
 from mr_elm.runners.cluster import access, bundles, containers, staging
 from mr_elm.runners.running import Running
+from mr_elm.tables.read.changes import watching
 from mr_elm.tasks import script
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.mr_base import COUNTER_GROUP, MRBase
@@ -108,10 +109,13 @@ class Streaming(MRJobBinRunner):
         with self:
             self._check_ready()
             self.prepare(output)
-            try:
-                self.run()
-            except StepFailedException:
-                raise MrElmError(self.folder.as_given(self._why_failed())) from None
+            with ExitStack() as files:
+                for source in staging.streamed(self.job, self.SCHEMES):  # no task opens these
+                    files.enter_context(watching(source))
+                try:
+                    self.run()
+                except StepFailedException:
+                    raise MrElmError(self.folder.as_given(self._why_failed())) from None
             groups = self.counters()[0]
             hadoops = {name: count for group in groups.values() for name, count in group.items()}
             shown = {name: hadoops[name] for name in HADOOP_COUNTERS if name in hadoops}

@@ -14,6 +14,7 @@ from mr_elm.tables.detect.dialect import Sniffer
 from mr_elm.tables.detect.head import HEAD_BYTES, read_head
 from mr_elm.tables.detect.header import Expected
 from mr_elm.tables.detect.keys import with_keys
+from mr_elm.tables.detect.listing import data_files
 from mr_elm.tables.read import libsvm, orc, parquet
 from mr_elm.tables.read.chunks import CHUNK_BYTES, shortened, whole
 from mr_elm.tables.source import Layout, Reading, Source
@@ -28,7 +29,7 @@ LAKE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 def discover(data: Data, reading: Reading, expected: Expected | None = None) -> list[Source]:
     """The files that hold anything. `expected` is given if there is a model already."""
     patterns = [data] if isinstance(data, str | os.PathLike) else list(data)
-    sources = describe(fs.find(patterns), reading, expected)
+    sources = describe(data_files(patterns), reading, expected)
     _check_folders([fs.absolute(pattern) for pattern in patterns], sources)
     return sources
 
@@ -75,7 +76,7 @@ def _open(entry: fs.Entry, reading: Reading) -> tuple[Source, str | None]:
         return (orc if columnar == "orc" else parquet).describe_file(entry), None
     formats.refuse_foreign(entry.uri, start)
     compression = formats.compression_of(entry, start)
-    source = Source(entry.uri, entry.size, Layout("", ()), compression)
+    source = Source(entry.uri, entry.size, Layout("", ()), compression, stamp=entry.stamp)
     return read_head(source, reading, start)
 
 

@@ -10,6 +10,7 @@ from mr_elm import fs
 from mr_elm.errors import UsageError
 from mr_elm.fs.base import locate
 from mr_elm.fs.uris import basename, is_hidden
+from mr_elm.tables.detect.listing import data_files
 from mr_elm.tables.faults import quote
 from mr_elm.tables.lake.snapshot import Part, Snapshot, days_between
 from mr_elm.tables.read import parquet
@@ -32,7 +33,7 @@ def snapshot(patterns: Sequence[str], known: Collection[str]) -> Snapshot:
     levels = zip(*map(_fixed_folders, patterns), strict=False)
     depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     parts = []
-    for entry in fs.find([pattern for pattern in patterns if not _is_empty_partition(pattern)]):
+    for entry in data_files([pattern for pattern in patterns if not _is_empty_partition(pattern)]):
         values = {}
         for level, folder in enumerate(entry.uri.split("/")[:-1]):
             if found := _PARTITION.fullmatch(folder):

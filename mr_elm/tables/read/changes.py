@@ -16,7 +16,7 @@ def changed(uri: str) -> DataError:
 
 
 def is_same(source: Source, entry: fs.Entry) -> bool:
-    return entry.size == source.size
+    return entry.size == source.size and source.stamp in ("", entry.stamp)
 
 
 def check_unchanged(source: Source) -> None:

@@ -26,7 +26,7 @@ def describe_file(entry: fs.Entry) -> Source:
         )
     named = not all(re.fullmatch(r"_col\d+", name) for name in names)  # older Hives store none
     layout = Layout("orc", names if named else ("",) * len(names), named)
-    return Source(entry.uri, entry.size, layout, groups=groups)
+    return Source(entry.uri, entry.size, layout, groups=groups, stamp=entry.stamp)
 
 
 def tables(source: Source, groups: range, columns: Columns, cells: int) -> Iterator[Table]:

@@ -33,7 +33,9 @@ def describe_stored(entry: fs.Entry) -> tuple[Source, list[Stored]]:
         groups = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
         schema = file.schema_arrow
     layout = Layout("parquet", tuple(schema.names), named=True)
-    return Source(entry.uri, entry.size, layout, groups=tuple(groups)), list(map(_stored, schema))
+    return Source(entry.uri, entry.size, layout, groups=tuple(groups), stamp=entry.stamp), list(
+        map(_stored, schema)
+    )
 
 
 def _stored(field: Any) -> Stored:
