@@ -65,11 +65,10 @@ def test_published_files_are_read_as_they_are(name, target, rows, classes, numbe
     assert (info["rows"], len(info["classes"]), len(info["numbers"])) == (rows, classes, numbers)
 
 
-def test_labels_that_the_model_never_saw_are_named(tmp_path, caplog):
+def test_labels_that_end_in_a_stop_are_scored_as_their_classes(tmp_path):
+    """The Adult table's test file has ">50K." where its training file has ">50K"."""
     mr_elm.train(shared("raw/adult.data"), tmp_path / "model", hidden=20)
-    result = mr_elm.evaluate(shared("raw/adult.test"), tmp_path / "model")
-    assert set(result["unknown_labels"]) == {"<=50K.", ">50K."}
-    assert "never seen the labels '<=50K.', '>50K.'" in caplog.text
+    assert mr_elm.evaluate(shared("raw/adult.test"), tmp_path / "model")["accuracy"] > 0.78
 
 
 def test_a_header_that_lacks_a_name(tmp_path):

@@ -83,6 +83,8 @@ class BadRows:
             place, cause = min(self.examples)
             remedy = "Mend the row, or skip up to N with --max-bad-rows N."
             message = f"{describe(place)}: {cause}. {remedy}"
+        if self.has_words:
+            message += " If the cell means missing, pass its text to --null."
         if inferred and self.has_words:
-            message += " If the column is not one of numbers, pass it to --categorical or --ignore."
+            message += " If the column is misjudged, pass it to --categorical or --ignore."
         raise DataError(message)

@@ -120,6 +120,8 @@ def _series(column: Any) -> pl.Series:
         column = column.sparse.to_dense()
     if hasattr(column, "cat") and column.cat.categories.dtype == object:
         column = column.astype(object)
+    if getattr(column.dtype, "tz", None):  # polars refuses a zone that is only an offset
+        column = column.dt.tz_convert("UTC")
     if column.dtype != object:
         return pl.Series(column)
     missing = column.isna() if hasattr(column, "isna") else map(is_missing, column)

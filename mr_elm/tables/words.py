@@ -77,7 +77,7 @@ def read_label(cell: str, decimal: str = ".") -> str:
 @lru_cache(maxsize=2**14)
 def tidy_label(cell: str, decimal: str = ".") -> str:
     """`read_label` for format 2: odd spaces go, and a code such as `3.10` stays as it is."""
-    text = " ".join((cell if cell.isascii() else cell.translate(_INVISIBLE)).split())
+    text = " ".join((cell if cell.isascii() else cell.translate(_INVISIBLE)).strip("\0").split())
     if text in NULLS:
         return ""
     return (
@@ -87,13 +87,14 @@ def tidy_label(cell: str, decimal: str = ".") -> str:
 
 @lru_cache(maxsize=2**14)
 def fold(label: str) -> str:
-    """Equal for labels that differ only in case, in Unicode form or in a fraction's last zeros."""
+    """Equal for labels that differ in case, Unicode form, a final stop or a fraction's zeros."""
     if not label.isascii():
         label = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", label).casefold())
         label = label.translate(_TYPOGRAPHIC)
     if label.endswith("0") and "." in label and _CODE.fullmatch(label):
         return label.rstrip("0")
-    return "" if (label := label.lower()) == "null" else label
+    label = label.lower().rstrip(".") or label
+    return "" if label == "null" else label
 
 
 def name_key(name: str) -> str:

@@ -57,7 +57,9 @@ class Column:
         words, numbers = len(self.words), len(self.numbers)
         if words <= max(1, numbers // 50) or not numbers:
             return numbers > words or not words
-        return len(self.distinct) > FEW and (words <= numbers // 10 or len(self.some_words) <= 2)
+        if len(self.distinct) <= FEW:
+            return False
+        return words <= numbers // (10 if self.is_whole else 1) or len(self.some_words) <= 2
 
     @cached_property
     def text(self) -> pl.Series:

@@ -16,6 +16,7 @@ MOST = 0.9  # the share of a column's words that must fit. The others are bad ro
 SPAN = (0.02, 0.98)  # the quantiles of the sample's dates between which the trend rises
 
 _HAS_DIGIT = re.compile(r"(?s).*\d.*")
+_MINUTES = re.compile(r"(2[5-9]|[3-5]\d):\d\d")  # too large to be hours of a day
 _BRACKETED = re.compile(vectors.BRACKETED)
 
 
@@ -71,7 +72,14 @@ def _mostly(read: tuple[np.ndarray, np.ndarray]) -> bool:
 
 
 def is_duration(column: Column) -> bool:
-    return _may_be_times(column) and _mostly(times.durations(pl.Series(column.some_words)))
+    if not (_may_be_times(column) and _mostly(times.durations(pl.Series(column.some_words)))):
+        return False
+    if {word.count(":") for word in column.some_words} >= {1, 2} and column.share(_MINUTES):
+        raise DataError(
+            f"Column {quote(column.name)} has both minutes:seconds and hours:minutes:seconds. "
+            "Write the hours in every cell, or pass the column to --ignore."
+        )
+    return True
 
 
 def _is_date(column: Column) -> bool:

@@ -11,6 +11,7 @@ Titles and comments above the table are passed over. Then the first rule that ap
 6. Any other line is the header, unless other names were expected and every column is text.
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -20,17 +21,20 @@ from typing import NamedTuple, Self
 from mr_elm.elm.spec import Spec
 from mr_elm.tables.read.records import Record
 from mr_elm.tables.source import Notation
-from mr_elm.tables.words import NO_NUMBER, is_number, name_key, read_label, read_number
+from mr_elm.tables.words import NO_NUMBER, fold, is_number, name_key, read_label, read_number
 
 TITLE_ROWS = 30  # the most that may stand above a table
 COMMENTS = ("#", "%", ";;", "//")
+
+_FIGURES = re.compile(r"\d[-/.]\w+[-/.]\d|\d:\d\d|\d,? \d{4}|\d \w+ \d|^[\[{][-\d .]")
 
 
 @dataclass(frozen=True)
 class Expected:
     """What a model expects of a file. `shapes` has each width that a headerless row may have.
 
-    For each cell it holds None if that is a number, or else the values that the model knows.
+    For each cell it holds None if the model reads numbers from it, or else the values that the
+    model knows, folded.
     """
 
     keys: Collection[str] = ()  # of the column names
@@ -41,9 +45,11 @@ class Expected:
     @classmethod
     def of(cls, spec: Spec, classes: Collection[str]) -> Self:
         schema = spec.schema
-        holds: dict[str, Collection[str] | None] = dict.fromkeys(schema.numbers)
-        holds |= {category.name: category.known for category in spec.encoding.categories}
-        holds |= dict.fromkeys(schema.targets, classes if schema.task == "classify" else None)
+        known = {category.name: set(category.known) for category in spec.encoding.categories}
+        if schema.task == "classify":
+            known[schema.targets[0]] = {*classes, *schema.spellings.values()}
+        holds: dict[str, Collection[str] | None] = dict.fromkeys(schema.features + schema.targets)
+        holds |= {name: set(map(fold, values)) for name, values in known.items()}
         shapes = {
             len(names): [holds.get(n, ()) for n in names]
             for names in (schema.inputs, schema.columns)
@@ -64,12 +70,15 @@ class Expected:
     def is_row(self, cells: list[str]) -> bool:
         """For a line of an expected width: whether any cell of it is as a row's is."""
         return any(
-            read_number(cell, Notation(declared=True)) is not None
-            if holds is None
-            else read_label(cell) in holds
+            _gives_numbers(cell) if holds is None else fold(read_label(cell)) in holds
             for cell, holds in zip(cells, self.shapes[len(cells)], strict=True)
             if cell
         )
+
+
+def _gives_numbers(cell: str) -> bool:
+    """Whether it is a number, or looks like a date, a time or a vector."""
+    return read_number(cell, Notation(declared=True)) is not None or bool(_FIGURES.search(cell))
 
 
 class Start(NamedTuple):

@@ -43,7 +43,8 @@ def kind_of(column: Column, alone: bool) -> str:
     if alone or not count or not column.is_whole:
         return "number"
     if ID_NAME.search(column.name):
-        return "identifier" if 2 * len(column.distinct) > count else "category"
+        rare = 2 * len(column.distinct) > count and not _recurs(column.numbers)
+        return "identifier" if rare else "category"
     unique = count >= FEW and len(column.distinct) == count
     is_key = unique and (_KEY_NAME.search(column.name) or _numbers_rows(column.distinct))
     return "identifier" if is_key else "number"
@@ -58,6 +59,15 @@ def _numbers_rows(values: np.ndarray) -> bool:
     return repeats_by_chance >= 9 and values[0] <= values[-1] / 10 and np.diff(values).min() == 1
 
 
+def _recurs(values: np.ndarray) -> bool:
+    """Whether a large sample's first half shares a good part of its values with the second.
+
+    Among 8,000 rows of a million, each of 10,000 shops is rare. But unlike an order, it recurs.
+    """
+    early, late = (np.unique(half) for half in np.array_split(values, 2))
+    return len(values) >= 4000 and len(np.intersect1d(early, late)) >= len(late) / 10
+
+
 def truths_only(column: Column) -> list[str] | None:
     """Its values for false and true, if it holds nothing else."""
     names = [name for name in column.labels.names[:30] if name.lower() not in NO_NUMBER]
@@ -70,10 +80,10 @@ def _text_kind(column: Column) -> str:
         return UNKNOWN_DATES
     refuse_dressed_numbers(column)
     labels = column.labels
-    filled = int(np.count_nonzero(np.array([bool(name) for name in labels.names])[labels.codes]))
+    filled = labels.codes[np.array([bool(name) for name in labels.names])[labels.codes]]
     distinct = len(labels.names) - ("" in labels.names)
-    named = bool(ID_NAME.search(column.name))
-    if not (distinct > 0.4 * filled and (distinct > FEW or (named and distinct == filled))):
+    many = distinct > FEW or (ID_NAME.search(column.name) and distinct == len(filled))
+    if not many or distinct <= 0.4 * len(filled) or _recurs(filled):
         return "category"
     if has_lists(column):
         return "lists that are not numbers of one length"

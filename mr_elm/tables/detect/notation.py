@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from mr_elm.elm.schema import Schema
-from mr_elm.tables.source import HIVE, WHITESPACE, Dialect, Layout, Notation
+from mr_elm.tables.source import HIVE, WHITESPACE, Dialect, Notation
 from mr_elm.tables.table import Table
 from mr_elm.tables.words import is_ambiguous
 
@@ -42,23 +42,27 @@ def with_notation(rules: Schema, sample: list[Table]) -> Schema:
     if not rules.mark:
         shown = {notation.decimal for table in sample if (notation := _shown(table))}
         rules = replace(rules, mark=shown.pop() if len(shown) == 1 else "")
-    dates = (cell for table in sample for cell in _cells(table, r"^\s*\d\d?[-/]\d\d?[-/]\d\d"))
+    dates = (cell for table in sample for cell in _dates(table.frame))
     return replace(rules, date_order=rules.date_order or date_order("\n".join(dates)))
 
 
 def _shown(table: Table) -> Notation | None:
     """A file with commas between its cells says nothing of how the user's other files look."""
-    layout: Layout = table.layout
-    notation = layout.notation
+    layout, notation = table.layout, table.layout.notation
     if not notation.proved:
-        notation = marks(_cells(table, r"^[-+\d ]*[.,]\d"), layout.dialect, ".")
+        notation = marks(_cells(table.frame, r"^[-+\d ]*[.,]\d"), layout.dialect, ".")
     telling = layout.dialect.separator != "," or notation.decimal == ","
     return notation if notation.proved and telling else None
 
 
-def _cells(table: Table, pattern: str) -> list[str]:
-    """The distinct texts that fit, of the columns in which an early cell fits."""
-    text = table.frame.select(pl.col(pl.String))
-    fits = text.select(pl.all().drop_nulls().head(200).str.contains(pattern).any())
-    columns = [text[name] for name in fits.columns if fits[name].item()]
+def _dates(frame: pl.DataFrame) -> list[str]:
+    """The cells that need an order. For speed, only columns that start with one are searched."""
+    pattern = r"^\s*\d\d?[-/]\d\d?[-/]\d\d"
+    starts = frame.select(pl.col(pl.String).drop_nulls().head(50).str.contains(pattern).any())
+    return _cells(frame[[name for name in starts.columns if starts[name].item()]], pattern)
+
+
+def _cells(frame: pl.DataFrame, pattern: str) -> list[str]:
+    """The distinct texts of each column that fit."""
+    columns = (column for column in frame if column.dtype == pl.String)
     return [cell.strip() for c in columns for cell in c.filter(c.str.contains(pattern)).unique()]

@@ -23,7 +23,8 @@ MONTHS = (
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+][\d:]+)?$"
 _ANY = (
     r"(?is)^(?<day>.*?)(?:(?:[T:]|,? +(?:at )?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
-    r"(?::(?<second>[0-9]{2})(?:[.,][0-9]+)?)?\s?(?<half>[ap]m)?\s?(?<zone>.*?)(?<year> \d{4})?)?$"
+    r"(?::(?<second>[0-9]{2})(?:[.,][0-9]+)?)?(?:\s?(?<half>[ap]m))?"
+    r"(?<zone>.*?)(?<year> \d{4})?)?$"
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+")
 _MONTH, _DAY = r"(?P<m>[a-z]{3,9})\.?", r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?"
@@ -108,6 +109,7 @@ def could_be_swapped(cell: str) -> bool:
 def _parts(text: pl.Series) -> pl.DataFrame:
     """Each cell's day, clock and zone, as text. Cutting at fixed places is ten times faster."""
     if not (text.str.contains(_ISO) | (text.str.len_bytes() <= 10)).all():
+        text = text.str.replace(r"^(\d{8}T\d\d)(\d\d)(\d\d)", "$1:$2:$3")
         parts = text.str.extract_groups(_ANY).struct.unnest()
         return parts.with_columns(pl.col("day") + pl.col("year").fill_null(""))
     clock = pl.when(text.str.len_bytes() > 10).then(text).str
