@@ -1,5 +1,6 @@
 """Arrays, sparse matrices and data frames → the model's typed rows."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -32,6 +33,10 @@ class Features:
             X = X.collect() if isinstance(X, pl.LazyFrame) else pl.DataFrame(X)
         if isinstance(X, np.ma.MaskedArray):
             X = np.where(X.mask, np.nan, X.data)
+        if isinstance(X, Mapping):  # of columns
+            if len(set(map(len, X.values()))) > 1:
+                raise DataError("The columns of X differ in length.")
+            X = pl.DataFrame({str(k): _series(np.fromiter(v, object)) for k, v in X.items()})
         if hasattr(X, "columns"):
             if all(isinstance(name, str) for name in X.columns):
                 self.names = tuple(X.columns)
@@ -80,7 +85,7 @@ class Features:
 
     def rows(self, schema: Schema, index: Index) -> Rows:
         """The chosen rows' features."""
-        layout, places = _match(self.names, self.width, schema)
+        layout, places = match_columns(self.names, self.width, schema)
         block = (
             self._data if isinstance(index, slice) and index == slice(None) else self._data[index]
         )
@@ -101,7 +106,9 @@ class Features:
 
 
 @lru_cache(maxsize=16)
-def _match(given: tuple[str, ...] | None, width: int, schema: Schema) -> tuple[Layout, np.ndarray]:
+def match_columns(
+    given: tuple[str, ...] | None, width: int, schema: Schema
+) -> tuple[Layout, np.ndarray]:
     """The layout of X under the model's names, and the place in X of each of its features."""
     layout = Layout("frame", given or positional(width), named=bool(given), operation="predict")
     layout = matched("X", layout, schema)

@@ -156,6 +156,20 @@ def estimators() -> None:
         print(f"| {name} |", *(f"{timeit(call, number=3) / 3:.3f} s |" for call in calls))
 
 
+def one_row(table: str) -> None:
+    """A line of a table for each layer: `Model.predict` of one row that is given as a dict."""
+    from timeit import repeat
+
+    import polars as pl
+
+    import mr_elm
+
+    row = pl.read_csv(table, n_rows=1).row(0, named=True)
+    for name, hidden in (("default layer", None), ("200 random nodes", 200)):
+        call = partial(mr_elm.train(table, f"one-row-{hidden}", hidden=hidden).predict, row)
+        print(f"| {name} | {np.median(repeat(call, number=1, repeat=2000)) * 1e6:.0f} µs |")
+
+
 def kernel_rate(nodes: str, precision: str) -> None:
     """Operations a second of the Gram kernel alone on one core, counting a triangle's n·L²."""
     import timeit

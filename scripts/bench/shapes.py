@@ -63,6 +63,10 @@ def main(bench: Bench) -> None:
         with minio():
             shell(f"{CONTENDER} upload {million} bench table.csv")
             commands(bench, name, "s3://bench/table.csv", delta, FIXED)
+    if bench.wants("one row"):
+        heading("one row as a dict, 20 number and 3 category columns", "Model.predict")
+        table = bench.table(20_000, features=20, categories=3)
+        print(shell(f"{CONTENDER} one_row {table}"), end="")
     if bench.wants("estimator"):
         heading("estimator, without start-up", "fit", "predict_proba", "partial_fit of 1,000 rows")
         print(shell(f"{CONTENDER} estimators"), end="")
