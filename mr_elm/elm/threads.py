@@ -1,6 +1,5 @@
 """Threads that share out work. NumPy, polars and the kernels release the GIL while they compute."""
 
-import os
 import sys
 import threading
 from collections import deque
@@ -10,6 +9,7 @@ from contextlib import ContextDecorator, contextmanager
 from functools import cache
 from typing import Any, Generic, TypeVar
 
+from mr_elm.elm import machine
 from mr_elm.elm.spec import Spec
 
 T = TypeVar("T")
@@ -54,10 +54,8 @@ one_thread = _OneThread()
 
 def thread_count(spec: Spec) -> int:
     """One for each core, unless their sums would fill more than half of the memory."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     each = spec.mapper_bytes + 2**27
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return max(min(cores or 1, memory // 2 // each), 1)
+    return max(min(machine.cores(), machine.memory() // 2 // each), 1)
 
 
 @contextmanager

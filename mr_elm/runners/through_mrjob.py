@@ -14,6 +14,7 @@ from mrjob.options import _parse_raw_args
 from mrjob.step import StepFailedException
 
 from mr_elm import fs
+from mr_elm.elm import machine
 from mr_elm.errors import MrElmError, log
 from mr_elm.fs.uris import basename
 from mr_elm.runners.cluster import staging
@@ -69,7 +70,7 @@ def _simulated(
     with tempfile.TemporaryDirectory(prefix="mr-elm-", dir=given.local_tmp_dir) as scratch:
         job_file, output = Path(scratch, "job.bin"), os.path.join(scratch, "output")
         job_file.write_bytes(job.pack())
-        cores = given.num_cores or os.cpu_count() or 1
+        cores = given.num_cores or machine.cores()
         lists = []
         for number, line in enumerate(inputs.lists(job, job.sources, cores)):
             lists.append(Path(scratch, f"splits-{number:06}"))
