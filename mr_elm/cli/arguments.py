@@ -124,7 +124,9 @@ def _update(add: Any) -> None:
     add("--insert", **files, help=f"new rows: {DATA}")
     add("--expire", **files, help="rows to remove, as they were learned")
     add("--correct", **files, help="rows as they were learned, plus new_COL for what changes")
-    add("--changes", **files, help="a Delta Lake or Iceberg change feed")
+    add("--changes", **files, help="a change feed, whose rows are marked as inserted or deleted")
+    add("--empty-new", choices=("keep", "missing"), help="what an empty new_COL cell means")
+    add("--accept-gap", action="store_true", help="apply a feed even if it skips commits")
     add("--id", metavar="NAME", help="names this delta, so that a retry applies it once")
 
 

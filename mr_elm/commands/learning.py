@@ -10,7 +10,7 @@ from mr_elm.commands.options import TrainOptions, UpdateOptions, names, paths, t
 from mr_elm.commands.origin import step, tell_of_edit
 from mr_elm.elm.network import Network, check_ridge
 from mr_elm.errors import DataError, NoRowsError, UsageError, WrongDeltaError, log
-from mr_elm.jobs import prepare
+from mr_elm.jobs import deltas, prepare
 from mr_elm.model import URI, Model, load_spec
 from mr_elm.runners.running import Running
 from mr_elm.store import follow
@@ -66,6 +66,7 @@ def new_model(options: Mapping[str, Any]) -> tuple[Callable[[Chosen, Sequence[st
             if not str(selection):
                 raise
             raise NoRowsError(f"There are no rows where {selection}.") from None
+        job = deltas.for_training(job)
         job = replace(job, ledger=given.get("ledger") is not False, new=True, tile=running.tile)
         return job if ridge is None else replace(job, ridge=ridge)
 
@@ -81,7 +82,11 @@ def updating(model: URI, options: UpdateOptions) -> tuple[Job, Running]:
     if id is not None and not 0 < len(id := str(id)) <= 200:
         raise UsageError("An id has 1 to 200 characters.")
     reading, running = take(Reading, given), take(Running, given)
-    job = prepare.update_job(load_spec(model), data, reading)
+    stored = load_spec(model)
+    job = deltas.for_update(
+        prepare.update_job(stored, data, reading), stored, given.get("empty_new")
+    )
+    job = replace(job, accept_gap=bool(given.get("accept_gap")))
     return replace(job, id=id, tile=running.tile), running
 
 
@@ -99,7 +104,8 @@ def commit(model: URI, job: Job, results: Results, create: bool) -> Model:
     changes["skipped"] = results.findings.bad.count
     assert results.sums
     delta = Delta(results.sums, results.fingerprints, changes, job.id, job.token, job.new)
-    delta.whole_rows = None if job.spec.schema.left_out else 0
+    delta.whole_rows, delta.shape = deltas.signature_of(job, counts)
+    delta.commits = deltas.commits_of(job, counts)
     if job.step:
         listing = b64decode(job.step["listing"])
         delta.origin, delta.files = job.step["origin"], {"listing": [listing] if listing else None}

@@ -96,7 +96,8 @@ class TrainOptions(ChoiceOptions, total=False):
 class UpdateOptions(JobOptions, total=False):
     """`insert` has new rows, and `expire` has rows as they were learned. `correct` has such rows
     with a new_COL for each column COL that changes. `changes` is a change feed. An `id` names the
-    delta, so that a retry applies it once.
+    delta, so that a retry applies it once. `empty_new` says whether an empty new_COL cell means
+    "keep" or "missing". `accept_gap` applies a feed even if it skips commits.
     """
 
     insert: Data
@@ -104,9 +105,12 @@ class UpdateOptions(JobOptions, total=False):
     correct: Data
     changes: Data
     id: str | None
+    empty_new: str | None
+    accept_gap: bool
 
 
 _DEFAULTS: dict[str, Any] = {f.name: f.default for f in (*fields(Reading), *fields(Running))}
+_DEFAULTS["accept_gap"] = False
 _DEFAULTS |= {"ledger": True, "insert": (), "expire": (), "correct": (), "changes": ()}
 
 

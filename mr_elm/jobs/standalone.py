@@ -88,10 +88,11 @@ class DeltaCommand(_Command):
             )
 
     def prepare(self) -> Job:
-        from mr_elm.jobs import prepare
+        from mr_elm.jobs import deltas, prepare
         from mr_elm.model import load_spec
 
         if not self.options.model or self.options.args:
             self.arg_parser.error("give --model, and files through --insert, --expire or --correct")
         data = {operation: getattr(self.options, operation) for operation in OPERATIONS}
-        return prepare.update_job(load_spec(self.options.model), data, Reading())
+        model = load_spec(self.options.model)
+        return deltas.for_update(prepare.update_job(model, data, Reading()), model)

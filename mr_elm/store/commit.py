@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from mr_elm.elm.erasure import fits, shaping_rows
 from mr_elm.elm.network import Ridge
 from mr_elm.elm.packing import Buffers
+from mr_elm.elm.side import PLENTY
 from mr_elm.elm.solve import solve
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums
@@ -182,6 +183,8 @@ def _apply(
     named = delta.id is not None or commits.fresh  # either one proves that the delta is new
     if not named and (repeat := replays.in_effect(past, given, audit)):
         return _repeated(head, repeat)
+    if audit and not feed_commits.held(past, commits.counter):
+        commits.check_start(audit, unique_rows=spec.variety >= PLENTY)
     if audit and audit.unknown:
         raise WrongDeltaError(explain(audit))
     sums = Sums.unpack(folder.read(head.files["sums"]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from mr_elm.errors import WrongDeltaError
+from mr_elm.store.ledger import Audit
 from mr_elm.store.receipts import Receipt
 from mr_elm.store.replays import Signature
 
@@ -58,6 +59,21 @@ class Commits:
                 f"The feed skips {_spans_text(gaps)}. Export it from commit {gaps[0][0]} on. If "
                 "what it skips changed no rows of this table, as a compaction does not, pass "
                 "--accept-gap."
+            )
+
+    def check_start(self, audit: Audit, unique_rows: bool) -> None:
+        """Refuse a model's first feed if it seems to repeat the commits that it was trained on.
+
+        Unless `unique_rows`, equal rows prove little. But commit 0 makes the table.
+        """
+        if self.accept_gap or not (self.fresh and (unique_rows or self.fresh[0] == 0)):
+            return
+        first = self.signatures[self.fresh[0]]
+        if 10 * audit.again > audit.adding or audit.again >= first.rows > 0:
+            raise WrongDeltaError(
+                f"{audit.again:,} of the feed's {audit.adding:,} new rows are held already, "
+                "so it seems to include commits that the model was trained on. Start the feed "
+                "after them. If the rows are new, pass --accept-gap."
             )
 
 

@@ -1,16 +1,18 @@
 """Give the columns of a file or a data frame the model's names, or say why they do not fit."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError
+from mr_elm.tables import feeds
 from mr_elm.tables.faults import quote
+from mr_elm.tables.feeds import CHANGE_TYPE
 from mr_elm.tables.source import Layout, Source
 from mr_elm.tables.words import name_key
 
-CHANGE_TYPE = "_change_type"
 NEW = "new_"
 
 
@@ -109,6 +111,13 @@ def corrections(names: Sequence[str], schema: Schema) -> dict[str, str]:
     return {name: NEW + name for name in schema.columns if NEW + name in present}
 
 
+def unused_columns(names: tuple[str, ...], schema: Schema) -> list[str]:
+    """The columns of a file that are no part of what the model reads, nor of a feed's marks."""
+    used = set(schema.columns).difference(schema.left_out)
+    read = {*used, *(NEW + name for name in used), *feeds.mark_columns(names, schema)}
+    return sorted(name for name, count in Counter(names).items() if count == 1 and name not in read)
+
+
 def _renamed(uri: str, layout: Layout, schema: Schema, keep: Sequence[str]) -> Layout:
     """Columns go by name if both sides have names, and otherwise by position."""
     columns, inputs, operation = schema.columns, schema.inputs, layout.operation
@@ -118,9 +127,12 @@ def _renamed(uri: str, layout: Layout, schema: Schema, keep: Sequence[str]) -> L
         names = by_name(layout.names, [*keep, CHANGE_TYPE, *(NEW + c for c in columns), *columns])
         if columns != positional(len(columns)) or not set(names).isdisjoint(columns):
             return replace(layout, names=names)
+    width = len(layout.names)
+    if operation == "changes" and not layout.named:  # AWS DMS puts its marks first
+        marked = columns if feeds.mark_columns(columns, schema) else (CHANGE_TYPE, *columns)
+        return replace(layout, names=marked) if width == len(marked) else layout
     if operation in ("changes", "correct"):
         return layout  # `_check_kind` says which column it lacks
-    width = len(layout.names)
     filled = tuple(name for name in columns if schema.left_out.get(name) != "empty")
     orders = [columns, inputs, filled] if operation == "predict" else [columns, filled]
     if layout.format == "frame":
@@ -137,9 +149,11 @@ def _renamed(uri: str, layout: Layout, schema: Schema, keep: Sequence[str]) -> L
             f"{uri} has {width:,} columns, but the model's table has {len(columns):,}. They had "
             "no names, so they are matched by position: write the same columns in the same order."
         )
+    feed = operation in ("insert", "expire") and width == len(columns) + 1
     raise DataError(
         f"{uri} has {width:,} columns and no header that the model knows, but the model's "
         f"table has {len(columns):,}. Add a header that names them: {listing(columns)}."
+        + (" If its first column marks changes with I, U and D, use --changes." if feed else "")
     )
 
 
@@ -168,24 +182,26 @@ def _check_kind(uri: str, layout: Layout, schema: Schema) -> None:
     """A feed or a correction that is taken for plain rows would teach the model the wrong ones."""
     operation, names = layout.operation, layout.names
     changed = corrections(names, schema)
-    if operation in ("insert", "expire", "correct") and CHANGE_TYPE in names:
-        raise DataError(f"{uri} is a change feed: it has {CHANGE_TYPE}. Use update --changes.")
+    sign = CHANGE_TYPE if CHANGE_TYPE in names else feeds.counter(names, schema)
+    if operation in ("insert", "expire", "correct") and sign:
+        raise DataError(f"{uri} is a change feed: it has {sign}. Use update --changes.")
     if operation in ("insert", "expire") and changed:
         raise DataError(
             f"{uri} holds corrections: it has {listing(changed.values())}. Use update --correct, "
             "or drop that column."
         )
-    if operation == "changes" and CHANGE_TYPE not in names:
+    if operation == "changes" and all(map(feeds.is_flag, feeds.mark_columns(names, schema))):
         raise DataError(
-            f"{uri} has no {CHANGE_TYPE} column, so it is not a Delta Lake or Iceberg change feed. "
-            "A feed marked I, U and D, as AWS DMS writes it, cannot be applied: it lacks the old "
-            "row of an update, which the model must subtract."
+            f"{uri} has no column such as {CHANGE_TYPE} or Op that says whether each row was "
+            "inserted, updated or deleted. Export a feed that has one, or give the new rows to "
+            "--insert and the deleted ones to --expire."
         )
     if operation == "correct":
         known = {*schema.columns, *changed.values(), *(NEW + name for name in names)}
-        if stray := [n for n in names if name_key(n).startswith(NEW) and n not in known]:
+        if stray := [n for n in names if n not in known and _seems_to_correct(n, schema)]:
             raise DataError(
-                f"{uri}: {listing(stray)} corrects no column. The model's columns are "
+                f"{uri}: {listing(stray)} corrects no column. Call it {NEW}COL, or drop it. "
+                "The model's columns are "
                 f"{listing(schema.columns)}."
             )
         if not changed:
@@ -193,6 +209,20 @@ def _check_kind(uri: str, layout: Layout, schema: Schema) -> None:
                 f"{uri} has no {NEW}COL column, so it corrects nothing. A correct file has each "
                 f"row as it was learned, plus {NEW}COL for each column COL that changes."
             )
+
+
+def _seems_to_correct(name: str, schema: Schema) -> bool:
+    """Whether the name has "new" at either end, or has the name of a column among its words."""
+    words = _spaced(name)
+    return bool(re.search(r"^ new|new $| new ", words)) or any(
+        _spaced(column) in words for column in schema.columns
+    )
+
+
+def _spaced(name: str) -> str:
+    """`unitPrice_2` becomes " unit price 2 "."""
+    words = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    return f" {' '.join(words).casefold()} "
 
 
 def _refuse_repeats(uri: str, names: Sequence[str], needed: Iterable[str]) -> None:

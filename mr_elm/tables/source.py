@@ -130,6 +130,8 @@ class Layout:
     names: tuple[str, ...]  # once conformed to a model, as the model spells them
     named: bool = False  # whether the file names its columns itself
     operation: str = "insert"  # or expire, correct, changes, evaluate, predict
+    compared: bool = False  # the unused columns are read too, to tell a retry from other rows
+    empty_new: str = ""  # what an empty new_COL cell means: "keep" or "missing"
     dialect: Dialect = field(default_factory=Dialect)
     notation: Notation = field(default_factory=Notation)
     header: str = ""  # the header line, to recognise where files were joined

@@ -16,7 +16,22 @@ from mr_elm.tasks.protocol import Record, Tile, Value
 from mr_elm.tasks.results import Findings, Results
 
 SPEC_PIECE = 2**19
-HEADER = ("kind", "token", "ledger", "id", "ridge", "hidden", "new", "case", "max_bad_rows", "step")
+HEADER = (
+    "kind",
+    "token",
+    "ledger",
+    "id",
+    "ridge",
+    "hidden",
+    "new",
+    "case",
+    "max_bad_rows",
+    "step",
+    "compared",
+    "shape",
+    "counter",
+    "accept_gap",
+)
 
 
 def elements_of_u(sums: Sums, tile: int) -> Iterator[tuple[int, int, Value]]:

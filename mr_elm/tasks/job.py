@@ -36,6 +36,11 @@ class Job:
     case: str | None = None  # what the user says of new classes that differ only in case
     accept_drift: bool = False  # learn the new rows even if a column looks broken
     step: dict[str, Any] = field(default_factory=dict)  # which state of a table the sums reach
+    compared: bool = False  # its signature covers the unused columns too
+    shape: str = ""  # as in `Signature`
+    counter: str = ""  # the column that numbers a feed's commits
+    held_commits: list[int] = field(default_factory=list)  # those to pass over
+    accept_gap: bool = False
 
     # For predict and evaluate.
     solution: Solution | None = None

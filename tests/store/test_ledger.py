@@ -189,17 +189,6 @@ def test_it_costs_eight_bytes_a_row_and_a_check_reads_little(tmp_path, monkeypat
     assert sum(sizes) < 100_000
 
 
-def test_another_row_with_equal_features_is_not_taken_for_a_replay(tmp_path):
-    header, model = ["id", *HEADER], tmp_path / "model"
-    rows = [[n, *ROWS[n // 2]] for n in range(40)]
-    mr_elm.train(write(tmp_path / "d.csv", rows, header), model, hidden=2)
-    first, twin = (write(tmp_path / f"{n}.csv", [rows[n]], header) for n in (0, 1))
-    assert mr_elm.update(model, expire=first).rows == 39
-    with pytest.raises(WrongDeltaError, match="other rows"):
-        mr_elm.update(model, expire=twin)
-    assert mr_elm.update(model, expire=twin, id="twin").rows == 38
-
-
 def test_an_overlap_and_a_new_class_are_told(model, tmp_path, caplog):
     mr_elm.update(model, insert=write(tmp_path / "n.csv", [*ROWS[150:249], [1, 2, "red", "z"]]))
     assert "50 of the 100 rows" in caplog.text

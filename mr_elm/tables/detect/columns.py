@@ -8,6 +8,7 @@ import numpy as np
 
 from mr_elm.elm.schema import Schema
 from mr_elm.errors import DataError, UsageError
+from mr_elm.tables import feeds
 from mr_elm.tables.detect.column import Column, read_columns
 from mr_elm.tables.detect.derived import derive
 from mr_elm.tables.detect.kinds import INDEX_NAME, kind_of
@@ -83,6 +84,9 @@ def infer(
         for option in ("ignore", "numeric", "categorical")
     )
     unused = dict.fromkeys(indexes, "row index") | dict.fromkeys(ignored, "ignored")
+    data = {*numeric, *categorical, *resolve(roles.target, names, "target")}
+    marks = feeds.marking((name for name in names if name not in data), sample)
+    unused |= dict.fromkeys(marks, feeds.MARKS)
     rules = with_notation(_told(names, reading, sample), sample)
     columns = read_columns([name for name in names if name not in unused], sample, rules)
     blank = [
@@ -90,7 +94,7 @@ def infer(
         for name, unnamed in zip(names, positional(len(names)), strict=True)
         if name == unnamed and name in columns and columns[name].is_empty
     ]
-    real = [name for name in names if name not in blank and name not in indexes]
+    real = [name for name in names if name not in (*blank, *indexes, *marks)]
     real = [name for name in real if name not in unlikely] or real
     targets = resolve(roles.target, names, "target") or tuple(real[-1:])
     if not targets:

@@ -10,9 +10,10 @@ import numpy as np
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError
-from mr_elm.tables.faults import BadRows, describe, quote
-from mr_elm.tables.match import CHANGE_TYPE, corrections
-from mr_elm.tables.read import cells, delimited, json_lines, libsvm, views
+from mr_elm.tables import feeds
+from mr_elm.tables.faults import BadRows
+from mr_elm.tables.match import corrections, unused_columns
+from mr_elm.tables.read import delimited, json_lines, libsvm, row_changes, views
 from mr_elm.tables.read.chunks import count_lines, shortened
 from mr_elm.tables.read.convert import convert, good_rows
 from mr_elm.tables.read.splits import Piece
@@ -21,14 +22,6 @@ from mr_elm.tables.table import Columns, Table
 
 # "old" and "new" are the two halves of a correction.
 SIGNS = {"insert": 1, "expire": -1, "old": -1, "new": 1}
-CHANGE_TYPES = {
-    "insert": "insert",
-    "delete": "expire",
-    "update_preimage": "old",  # Delta Lake
-    "update_postimage": "new",
-    "update_before": "old",  # Iceberg
-    "update_after": "new",
-}
 
 
 class Block(NamedTuple):
@@ -55,8 +48,10 @@ class Reader:
         if layout.operation == "correct":
             changed = corrections(layout.names, schema)
             columns |= {new: columns[old] for old, new in changed.items() if old in columns}
-        if layout.operation == "changes":
-            columns[CHANGE_TYPE] = False
+        if layout.operation not in ("predict", "evaluate"):
+            texts = [*feeds.mark_columns(layout.names, schema), feeds.counter(layout.names, schema)]
+            texts += unused_columns(layout.names, schema) if layout.compared else []
+            columns |= {name: False for name in texts if name}
         return columns | dict.fromkeys(self.keep, False)
 
     def read(self, piece: Piece) -> Iterator[tuple[Table, list[Block]]]:
@@ -87,7 +82,9 @@ class Reader:
         operation, height = table.layout.operation, table.frame.height
         if not height:
             return []
-        kinds = _change_types(table) if operation == "changes" else {}
+        kinds = row_changes.change_kinds(table, self.schema) if operation == "changes" else {}
+        if operation in ("insert", "expire", "correct"):
+            row_changes.refuse_marked(table, self.schema)
         rows, faults = convert(table, self.schema)
         good = good_rows(table, faults)
         if operation == "changes":
@@ -96,10 +93,10 @@ class Reader:
             ]
         if operation != "correct":
             return [_block(operation, rows, good, height)]
-        # The halves stand or fall apart, as they would in a retrain that skips bad rows.
+        table = row_changes.with_new_values(table, self.schema)
         new, faults = convert(table, self.schema, corrections(table.layout.names, self.schema))
-        new_good = good_rows(table, faults, counted=~good)
-        return [_block("old", rows, good, height), _block("new", new, new_good, height)]
+        good &= good_rows(table, faults, counted=~good)
+        return [_block("old", rows, good, height), _block("new", new, good, height)]
 
 
 def tables(piece: Piece, columns: Columns) -> Iterator[Table]:
@@ -138,16 +135,3 @@ def _parsed(chunk: Chunk, columns: Columns) -> Iterator[Table]:
 
 def _block(kind: str, rows: Rows, chosen: np.ndarray, marked: int) -> Block:
     return Block(kind, rows if chosen.all() else rows.take(chosen), chosen, marked)
-
-
-def _change_types(table: Table) -> dict[str, np.ndarray]:
-    marks = cells.labels(table.frame[CHANGE_TYPE], table.layout)
-    kinds = np.array([CHANGE_TYPES.get(mark.lower(), "") for mark in marks.names])
-    if not all(kinds):
-        row = int(np.argmax((kinds == "")[marks.codes]))
-        raise DataError(
-            f"{describe(table.place(row))}: {CHANGE_TYPE} is {quote(marks.names[marks.codes[row]])}"
-            f", not one of {', '.join(CHANGE_TYPES)}. An update needs both its old row and its "
-            "new row, because the model must subtract the old one."
-        )
-    return {str(kind): (kinds == kind)[marks.codes] for kind in set(kinds)}

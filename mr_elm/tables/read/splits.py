@@ -78,6 +78,7 @@ def joined(stream: Iterable[Piece], enough: int = CHUNK_BYTES // 2) -> Iterator[
     for piece in stream:
         layout = piece.layout
         alone = layout.format == "libsvm" or layout.multiline or isinstance(piece, Table)
+        alone = alone or layout.operation == "changes"  # commits are counted by file
         if waiting and (alone or layout != waiting[0].layout):
             yield _join(waiting)
             waiting, size = [], 0
