@@ -28,8 +28,10 @@ _KINDS = {word: kind for kind, words in _WORDS.items() for word in words.split()
 _SQL_SERVER = {"1": "expire", "2": "insert", "3": "old", "4": "new"}  # in __$operation
 _NOT_DELETED = ("", "false", "f", "0", "no", "n", "null", "\\n", "na", "nan", "none")
 
-_MARK_NAME = re.compile(r"(^|[_$.])(op|oper|operation|action|change_?type|cdc|dml|row_?kind)($|_)")
-_FLAG_NAME = re.compile(r"(^|_|^is)deleted($|_)")
+_MARK_NAME = re.compile(
+    r"(^|[_$.])(op|oper|operation|action|change|cdc|dml|row_?kind)(_?(type|kind|code|flag))?$"
+)
+_FLAG_NAME = re.compile(r"(^|_|^is)deleted(_at|_flag)?$")
 
 # The column that numbers a feed's commits, by the column of marks that goes with it.
 _COUNTERS = [

@@ -23,6 +23,7 @@ from mr_elm.tables.faults import EXAMPLES, quote
 from mr_elm.tables.read.reader import SIGNS, Block, Reader
 from mr_elm.tables.read.splits import Piece
 from mr_elm.tables.table import Table
+from mr_elm.tasks import signatures
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.results import UNSEEN, Findings, Results
 
@@ -76,6 +77,7 @@ class Mapper:
             findings.bad += table.bad
             findings.bad.check(job.max_bad_rows, job.inferred)
             counts.update(read=table.frame.height, empty=table.empty)
+            blocks = signatures.signed(job, table, blocks, counts)
             for block in blocks:
                 counts.update({block.kind: len(block.rows), f"marked {block.kind}": block.marked})
                 if block.kind not in SIGNS:
