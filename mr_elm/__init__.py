@@ -11,6 +11,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from mr_elm.tables import forks as _forks  # noqa: F401 - it must see every fork
+
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:  # editors and mypy read these; a program loads each name on first use

@@ -13,6 +13,7 @@ from mr_elm.errors import UsageError
 from mr_elm.model import URI
 from mr_elm.runners.running import Running
 from mr_elm.tables.detect.files import Data
+from mr_elm.tables.forks import refuse_if_forked
 from mr_elm.tables.source import Reading
 
 P = ParamSpec("P")
@@ -128,6 +129,7 @@ def lists_options(function: Callable[P, T]) -> Callable[P, T]:
     @wraps(function)
     def checked(*arguments: P.args, **keywords: P.kwargs) -> T:
         signature.bind(*arguments, **keywords)
+        refuse_if_forked()
         return function(*arguments, **keywords)
 
     groups = [group, ChoiceOptions] if "where" in group.__annotations__ else [group]
