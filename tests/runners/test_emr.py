@@ -103,9 +103,10 @@ def allows(policy, action, resource="*", facts=None):
     """Whether one of AWS's managed policies, as moto copies them, allows a request."""
     for rule in json.loads(aws_managed_policies_data)[policy]["Document"]["Statement"]:
         actions = [rule["Action"]] if isinstance(rule["Action"], str) else rule["Action"]
+        if action not in actions or not fnmatchcase(resource, rule["Resource"]):
+            continue
         tests = [pair for test in rule.get("Condition", {}).values() for pair in test.items()]
-        holds = all(fnmatchcase((facts or {}).get(name, ""), value) for name, value in tests)
-        if holds and action in actions and fnmatchcase(resource, rule["Resource"]):
+        if all(fnmatchcase((facts or {}).get(name, ""), value) for name, value in tests):
             return rule["Effect"] == "Allow"
     return False
 
