@@ -145,6 +145,31 @@ def test_where_chooses_what_duckdb_chooses(where, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("where", "ids"),
+    [
+        ("zip = '007'", range(7, 300, 50)),
+        ("zip in (7)", range(7, 300, 50)),
+        ("flag", range(0, 300, 2)),
+        ("flag = false and not flag", range(1, 300, 2)),
+        ("stamp >= '2026-01-06'", range(5, 300, 6)),
+        ("stamp >= 20260106", range(5, 300, 6)),
+        ("big > 9007199254741281", range(290, 300)),
+    ],
+)
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_where_reads_a_column_as_its_condition_needs(where, ids, ending, tmp_path, model):
+    rows = ROWS.with_columns(
+        zip=(pl.col("id") % 50).cast(pl.String).str.zfill(3),
+        flag=pl.col("id") % 2 == 0,
+        stamp=pl.col("day").dt.strftime("%Y%m%d").cast(pl.Int64),
+        big=pl.col("id") + 2**53,
+    )
+    getattr(rows, f"write_{ending}")(tmp_path / "rows")
+    mr_elm.train(tmp_path / "rows", model, **SMALL, where=where)
+    assert_holds(model, rows[list(ids)])
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"where": "x > avg(x)"}, "avg is not allowed"),
@@ -153,6 +178,8 @@ def test_where_chooses_what_duckdb_chooses(where, tmp_path):
         ({"where": "x > 0) or (1 = 1"}, "cannot be used|brackets"),
         ({"where": "z > 0 and x > 0"}, "The columns are 'id'"),
         ({"where": "region = eu"}, "single quotes"),
+        ({"where": "day >= 2026-01-03"}, "single quotes"),
+        ({"where": "region in (1, 2)"}, "another kind of value"),
         ({"where": "x > 100"}, "no rows"),
         ({"where": "day < '2020-01-01'"}, "no rows"),
         ({"window": "day=30"}, "day=30d"),

@@ -14,9 +14,11 @@ from mr_elm.tables.detect.header import Expected
 from mr_elm.tables.detect.sample import sample
 from mr_elm.tables.lake import changes, find, where
 from mr_elm.tables.lake.selection import PARTITIONS, Selection, partition_values
-from mr_elm.tables.lake.shares import Shares, sources
+from mr_elm.tables.lake.shares import Share, Shares, sources
 from mr_elm.tables.lake.snapshot import Snapshot
-from mr_elm.tables.source import Condition, Reading, Source
+from mr_elm.tables.read.cells import text
+from mr_elm.tables.source import Condition, Reading, Source, as_told
+from mr_elm.tables.table import Table
 from mr_elm.tables.words import name_key
 
 SAMPLED_FILES = 8  # they show the kinds of the columns that `--where` names
@@ -66,22 +68,25 @@ class Chosen:
         return None
 
     def _on_cells(self, texts: list[str], reading: Reading) -> list[Condition]:
-        """With no file left to show the columns, there are no rows to test either."""
+        """If no file has a row to show the columns, there is none to test either."""
         shares = self.shares
-        found = sources(shares[:: len(shares) // SAMPLED_FILES + 1], reading, None)
-        tables = sample(found)[0] if found else []
+        some = shares[:: len(shares) // SAMPLED_FILES + 1]
+        tables = _sample(some, reading) or _sample(shares, reading)
         if not tables:
             return []
         names, bound = tables[0].layout.names, []
         for sql in texts:
             cells = {
-                spelling: pl.concat(
-                    t.frame[name].cast(pl.String) for t in tables if name in t.frame
-                )
+                spelling: pl.concat(text(t.frame[name]) for t in tables if name in t.frame)
                 for spelling, name in where.columns_in(sql, names).items()
             }
             bound.append(where.bound(sql, cells, tables[0].layout, names))
         return bound
+
+
+def _sample(shares: Sequence[Share], reading: Reading) -> list[Table]:
+    found = as_told(sources(shares, reading, None), reading)
+    return [table for table in sample(found)[0] if table.frame.height] if found else []
 
 
 Given = Data | Shares  # paths, or rows that have been chosen already

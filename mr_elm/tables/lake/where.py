@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import islice, product
+from itertools import islice, product, takewhile
 
 import polars as pl
 
@@ -20,8 +20,10 @@ FUNCTIONS = (
     "substring trim try_cast upper year"
 )
 UNSTEADY = {"select", "current_date", "current_time", "current_timestamp", "localtimestamp"}
+COMPARING = {*"<>=!(-", "not", "in", "between"}
 TRIED_KINDS = 256
 
+_ISO_DATE = re.compile(r"'\d{4}-\d\d-\d\d")
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|`[^`]*`|\w+|\S""")
 
 
@@ -81,8 +83,8 @@ def bound(
     sql: str, cells: Mapping[str, pl.Series], layout: Layout, names: Sequence[str]
 ) -> Condition:
     """Fix the kind of each column: the first that suits both its `cells` and the condition."""
-    choices = [_kinds(column, layout) for column in cells.values()]
-    cause = "it names no column"
+    choices = [_kinds(column, layout, _compared_with(sql, name)) for name, column in cells.items()]
+    cause = "it compares a column with another kind of value" if cells else "it names no column"
     for kinds in islice(product(*choices), TRIED_KINDS if cells else 0):
         columns = tuple(zip(cells, kinds, strict=True))
         try:
@@ -96,16 +98,43 @@ def bound(
     )
 
 
-def _kinds(column: pl.Series, layout: Layout) -> list[str]:
+def _compared_with(sql: str, spelling: str) -> set[str]:
+    """The kinds of the values that stand right beside the column.
+
+    polars would compare a date with a number, and find nothing wrong.
+    """
+    found = set()
+    tokens = [token.strip('"`') for token in _TOKEN.findall(sql)]
+    for place in (place for place, token in enumerate(tokens) if token == spelling):
+        between = list(takewhile(lambda token: token.lower() in COMPARING, tokens[place + 1 :]))
+        value, after, *_ = [*tokens[place + 1 + len(between) :], "", ""] if between else ["", ""]
+        if value[:1].isdigit():
+            found.add("number")
+        elif value.lower() in ("date", "timestamp") and after.startswith("'"):
+            found.add("date")
+        elif _ISO_DATE.match(value):
+            found.add("date or text")
+    return found
+
+
+def _kinds(column: pl.Series, layout: Layout, compared: set[str]) -> list[str]:
     """What the cells could be. A few that do not fit are left for the job to report."""
     filled = column.drop_nulls()
 
     def fits(kind: str) -> bool:
         return 10 * len(conditions.typed(filled, kind, layout)[1]) <= len(filled)
 
-    if not len(filled):
-        return ["text", "number", "boolean", "date"]
-    if fits("number"):
-        spelled = filled.cast(pl.String).str.to_lowercase().is_in(["true", "false"]).all()
-        return ["boolean", "number", "text"] if spelled else ["number", "boolean", "text"]
-    return ["date", "text"] if fits("date") else ["text"]
+    spellings = set(filled.unique().head(5).str.to_lowercase())
+    if "number" in compared:
+        kinds = ["number"]
+    elif "date" in compared:
+        kinds = ["date"]
+    elif "date or text" in compared:
+        kinds = ["date", "text"]
+    elif not spellings:
+        kinds = ["text", "number", "boolean", "date"]
+    elif spellings <= {"true", "false"}:
+        kinds = ["boolean", "text"]
+    else:
+        kinds = ["number", "date", "text"]
+    return list(filter(fits, kinds))

@@ -33,7 +33,9 @@ def typed(column: pl.Series, kind: str, layout: Layout) -> tuple[pl.Series, np.n
     """The cells as one of `KINDS`, and the rows that hold something else."""
     if kind == "text":
         text = cells.text(column)
-        return text if layout.format == "parquet" else text.replace("", None), np.empty(0, int)
+        if layout.format == "delimited":  # it has no other way to say null
+            text = text.str.strip_chars().replace(["", "\\N"], None)
+        return text.replace(list(layout.notation.nulls), None), np.empty(0, int)
     if kind == "date":
         return moments(column, layout)
     values, wrong = cells.numbers(column.to_frame(), [column.name], layout.notation)
