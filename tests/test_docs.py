@@ -12,9 +12,10 @@ from tests.support import ROOT
 
 PAGES = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("commands", "updates", "input", "jobs", "python")),
+    *(f"docs/{name}.md" for name in ("commands", "updates", "tables", "input", "jobs", "python")),
 ]
 SETUP = f"""
+ln -s {ROOT}/data-gen data-gen
 python {ROOT}/data-gen/table.py table.csv --rows 4000
 python {ROOT}/data-gen/table.py new.csv --rows 200 --seed 1
 python {ROOT}/data-gen/table.py test.csv --rows 500 --seed 2

@@ -51,6 +51,8 @@ def test_an_installed_copy_runs_the_demo(way, tmp_path):
         venv / "bin" / "python", "-c", "import mr_elm; print(mr_elm.__file__)", cwd=venv
     ).startswith(str(site))
     output = run(ROOT / "scripts" / "demo", env=os.environ | {"MR_ELM_BIN": str(venv / "bin")})
-    first, updated, retrained = re.findall(r"digest (\w+)", output)
+    first, updated, retrained, windowed, synced = re.findall(r"digest (\w+)", output)
     assert first != updated == retrained
+    assert windowed != synced
+    assert "20,000 rows (4,000 inserted, 4,000 expired)" in output
     assert float(re.search(r"accuracy +([\d.]+)", output)[1]) > 0.7

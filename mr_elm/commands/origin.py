@@ -8,13 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from mr_elm.commands.options import TrainOptions, is_default
+from mr_elm.commands.options import TrainOptions, is_default, paths, take
 from mr_elm.errors import DataError, UsageError, log
 from mr_elm.model import Model
 from mr_elm.runners.running import Running
 from mr_elm.tables.detect.files import Data
 from mr_elm.tables.lake.rows import Chosen
 from mr_elm.tables.lake.selection import Selection
+from mr_elm.tables.lake.shares import Shares
 from mr_elm.tables.lake.snapshot import Snapshot
 from mr_elm.tables.source import Reading
 
@@ -76,6 +77,12 @@ class Origin:
                 f"{address} is not the {self.kind or 'folder'} table that the model follows, "
                 f"which was replaced by another. To learn the new one, run: refresh {address}"
             )
+
+
+def chosen_rows(data: Data, model: Model, options: Mapping[str, Any]) -> Shares:
+    """The rows of `data` by these options alone, whatever the model remembers."""
+    selection, reading = Selection.from_options(options), take(Reading, options)
+    return Chosen.of(paths(data), selection, reading, model.spec.schema.columns).shares
 
 
 def only_table(chosen: Chosen) -> Snapshot | None:

@@ -8,7 +8,8 @@ from typing import Any, Unpack
 
 from mr_elm import fs
 from mr_elm.commands.maintain import history
-from mr_elm.commands.options import JobOptions, Names, lists_options, names, paths, take
+from mr_elm.commands.options import ChoiceOptions, Names, lists_options, names, take
+from mr_elm.commands.origin import chosen_rows
 from mr_elm.errors import DataError, StorageError, UsageError, log
 from mr_elm.fs.uris import basename, split
 from mr_elm.jobs import prepare
@@ -38,7 +39,7 @@ def predict(
     balanced: bool = False,
     raw: bool = False,
     version: int | None = None,
-    **options: Unpack[JobOptions],
+    **options: Unpack[ChoiceOptions],
 ) -> int:
     """Write a prediction for each row, to standard output by default. Gives the number of rows.
 
@@ -47,7 +48,9 @@ def predict(
     """
     reading, running = take(Reading, options), take(Running, options)
     stored = _open(model, version, proba or balanced)
-    job = prepare.applying_job("predict", stored, paths(data), reading, names(keep))
+    job = prepare.applying_job(
+        "predict", stored, chosen_rows(data, stored, options), reading, names(keep)
+    )
     job = replace(job, proba=proba, balanced=balanced, raw=raw)
     uri = None if output in (None, "-") else _destination(output, job, stored)
     findings = (_on_cluster if running.on_cluster else _write)(job, running, uri)
@@ -122,7 +125,7 @@ def evaluate(
     importance: bool = False,
     balanced: bool = False,
     version: int | None = None,
-    **options: Unpack[JobOptions],
+    **options: Unpack[ChoiceOptions],
 ) -> dict[str, Any]:
     """The model's measures on labelled rows, beside those of a constant under "baseline".
 
@@ -130,7 +133,10 @@ def evaluate(
     """
     reading, running = take(Reading, options), take(Running, options)
     stored = _open(model, version, balanced)
-    job = replace(prepare.applying_job("evaluate", stored, paths(data), reading), balanced=balanced)
+    job = replace(
+        prepare.applying_job("evaluate", stored, chosen_rows(data, stored, options), reading),
+        balanced=balanced,
+    )
     if report is not None:
         from mr_elm.report.page import page
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from timing import Bench
 
-PARTS = ("peers", "shapes", "sweeps", "sizing", "accuracy")
+PARTS = ("peers", "shapes", "sweeps", "lakes", "sizing", "accuracy")
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark")
 parser.add_argument(
