@@ -12,7 +12,7 @@ from mr_elm.model import Model
 from mr_elm.tables.detect.columns import Roles, infer, resolve, row_indexes
 from mr_elm.tables.detect.header import Expected
 from mr_elm.tables.detect.kinds import UNKNOWN_DATES
-from mr_elm.tables.detect.sample import large_sample, sample
+from mr_elm.tables.detect.sample import check_start, large_sample, sample
 from mr_elm.tables.faults import BadRows, quote
 from mr_elm.tables.lake.folders import unlikely_targets
 from mr_elm.tables.lake.rows import Given, discover
@@ -55,6 +55,7 @@ def train_job(
     needed = tuple(name for name in names if name not in unused)
     targets = resolve(roles.target, names, "target") or needed[-1:]
     as_text = conform(sources, Schema(names, needed, (), targets[:1], ""), "insert")
+    check_start(as_text, reading.max_bad_rows)
     tables, is_whole = sample(as_text)
     filled = _with_rows(tables, [table.frame.height for table in tables])
     schema = infer(names, filled, roles, reading, indexes, unlikely)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mr_elm.errors import DataError
 from mr_elm.tables.detect.formats import is_json_lines, refuse_foreign_text
 from mr_elm.tables.detect.head import FILLER, leading_lines
-from mr_elm.tables.detect.header import Expected, find_start, usual_width
+from mr_elm.tables.detect.header import Expected, find_start, looks_like_a_row, usual_width
 from mr_elm.tables.detect.notation import date_order, marks
 from mr_elm.tables.faults import describe
 from mr_elm.tables.read.escapes import mask, unmask_text
@@ -18,7 +18,7 @@ from mr_elm.tables.words import is_number
 CANDIDATES = (HIVE, "\t", ";", ",", "|", WHITESPACE)  # of equally good ones, the first wins
 
 _PROVING_POINT = re.compile(r"(?m)(?:^|[;|\t])-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))(?:[;|\t]|\r?$)")
-_LIBSVM_LINE = re.compile(r"[-+.\d]\S*(?:[ \t]+(?:\d+|qid):[-+.\w]+)*[ \t]*(?:#.*)?")
+_LIBSVM_LINE = re.compile(r"[-+.\d][-+.\w]*(?:[ \t]+(?:\d+|qid):[-+.\w]+)*[ \t]*(?:#.*)?")
 _TIME = re.compile(r"\s\d\d:\d\d\s*$")
 
 
@@ -89,6 +89,12 @@ class Sniffer:
             return None
         start = find_start(rows, self.expected, reading.header)
         first, names, header = rows[start.row], [""] * start.width, ""
+        guessed = start.named and reading.header is None and not self.expected.keys
+        if guessed and looks_like_a_row(first.cells, [row.cells for row in rows[start.row + 1 :]]):
+            raise DataError(
+                f"{describe(Place(source.uri, 0, source.skip_lines + first.line))} could be a "
+                "header or a row, since every column is text. Pass --header or --no-header."
+            )
         if start.named:
             names = _names(source.uri, first, rows[start.row + 1 :], start.width)
             names = list(map(unmask_text, names))
@@ -118,7 +124,7 @@ def _is_libsvm(lines: list[str]) -> bool:
     pairs = [row for row in rows if ":" in row]
     if all(row.count(":") == 1 and _TIME.search(row) for row in pairs):
         return False
-    return 2 * sum("," not in r and bool(_LIBSVM_LINE.fullmatch(r)) for r in rows) > len(rows)
+    return 2 * sum(bool(_LIBSVM_LINE.fullmatch(row)) for row in rows) > len(rows)
 
 
 def _masked(text: str) -> str:

@@ -1,8 +1,7 @@
-"""DATA arguments → sources: find the files, and tell each one's format from its bytes."""
+"""Files → sources: tell each one's format and layout from its bytes."""
 
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
@@ -14,7 +13,6 @@ from mr_elm.tables.detect.dialect import Sniffer
 from mr_elm.tables.detect.head import HEAD_BYTES, read_head
 from mr_elm.tables.detect.header import Expected
 from mr_elm.tables.detect.keys import with_keys
-from mr_elm.tables.detect.listing import data_files
 from mr_elm.tables.read import libsvm, orc, parquet
 from mr_elm.tables.read.chunks import CHUNK_BYTES, shortened, whole
 from mr_elm.tables.source import Layout, Reading, Source
@@ -23,15 +21,6 @@ from mr_elm.tables.words import name_key
 Data = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 LIBSVM_SCAN = 2**28  # bytes of a LIBSVM file that are searched for its lowest and highest index
-LAKE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
-
-
-def discover(data: Data, reading: Reading, expected: Expected | None = None) -> list[Source]:
-    """The files that hold anything. `expected` is given if there is a model already."""
-    patterns = [data] if isinstance(data, str | os.PathLike) else list(data)
-    sources = describe(data_files(patterns), reading, expected)
-    _check_folders([fs.absolute(pattern) for pattern in patterns], sources)
-    return sources
 
 
 def describe(entries: list[fs.Entry], reading: Reading, expected: Expected | None) -> list[Source]:
@@ -100,22 +89,3 @@ def _check_width(uri: str, width: int) -> None:
             f"{uri} has {width:,} columns, past the limit of {limits.COLUMNS:,}. "
             "Leave columns out of the export, or check its separator and line ends."
         )
-
-
-def _check_folders(folders: Sequence[str], sources: Sequence[Source]) -> None:
-    """`folders` are the DATA arguments; those that are files or globs have nothing below them."""
-    for folder in folders:
-        below = [source for source in sources if source.uri.startswith(f"{folder}/")]
-        if any(source.layout.format == "parquet" for source in below):
-            for name, kind in LAKE_LOGS.items():
-                if fs.walk(fs.join(folder, name)):
-                    raise DataError(
-                        f"{folder} is a {kind} table, whose folder also holds rows that were "
-                        "deleted or rewritten. Export a snapshot as Parquet or CSV, and pass that."
-                    )
-        parts = (re.search(r"/([^/=]+)=[^/]*/", source.uri[len(folder) :]) for source in below)
-        if partition := next(filter(None, parts), None):
-            log.info(
-                f"{folder} is partitioned by {partition[1]!r}. "
-                "Only the columns inside the files are read."
-            )

@@ -93,7 +93,7 @@ def compression_of(entry: fs.Entry, start: bytes) -> str:
 def _inflates(start: bytes) -> bool:
     with suppress(zlib.error):
         member = zlib.decompressobj()
-        return len(member.decompress(start, 2**12)) == 2**12 or member.eof
+        return len(member.decompress(start, 2**10)) == 2**10 or member.eof
     return False
 
 

@@ -9,6 +9,9 @@ Titles and comments above the table are passed over. Then the first rule that ap
 5. A line is a row if one of its words comes again in the same column, or if it has more numbers
    than it has words above columns of numbers.
 6. Any other line is the header, unless other names were expected and every column is text.
+
+In a table of text alone, a first line may pass rule 6 and still be written just as the rows are.
+Then the user must say what it is.
 """
 
 import re
@@ -138,6 +141,22 @@ def _guess(table: list[list[str]], width: int, known: bool, header: bool | None)
         if not cells[0].startswith(COMMENTS) and (len(words) > 1 or numeric):
             return Start(i, header is None and not numeric, width)
     return Start(first, False, width)
+
+
+def looks_like_a_row(first: list[str], body: list[list[str]]) -> bool:
+    """Whether a line above text alone has a mix of cases, each as in the column below it.
+
+    A header's names are written in one style, so `Zurich,gold` above `Paris,silver` is doubtful.
+    """
+    columns = list(zip(*(row for row in body if len(row) == len(first)), strict=True))
+    if not columns or any(2 * sum(map(is_number, c)) > len(c) for c in columns):
+        return False
+    alike = (_style(cell) in map(_style, below) for cell, below in zip(first, columns, strict=True))
+    return len(set(map(_style, first))) > 1 and all(alike)
+
+
+def _style(cell: str) -> tuple[bool, bool, bool]:
+    return cell.islower(), cell.isupper(), any(map(str.isdigit, cell))
 
 
 def _is_full(cells: list[str]) -> bool:
