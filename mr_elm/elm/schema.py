@@ -34,6 +34,7 @@ class Schema:
     mark: str = ""  # the decimal mark, if the first table or the user settled it
     mark_declared: bool = False  # whether the other mark is known to group thousands
     guessed: bool = False  # only the first sample says that the target's numbers are classes
+    y_columns: tuple[str, ...] = ()  # the targets' names in an estimator's y, if it was a frame
 
     def __hash__(self) -> int:
         """So that work that depends only on the schema can be cached."""

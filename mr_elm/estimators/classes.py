@@ -1,6 +1,7 @@
 """scikit-learn estimators: thin classes over the core that the jobs use."""
 
 import secrets
+from copy import deepcopy
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -11,9 +12,10 @@ from mr_elm.elm.network import Network, Ridge, check_ridge
 from mr_elm.elm.rows import Labels
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import DataError, UsageError
-from mr_elm.estimators import given_y, saving
-from mr_elm.estimators.learner import Batch, Learner, sample_index
+from mr_elm.estimators import first_rows, given_y, saving
+from mr_elm.estimators.learner import Batch, Learner
 from mr_elm.estimators.sequential import SequentialLearner
+from mr_elm.estimators.turns import in_turn
 from mr_elm.model import URI, Model
 from mr_elm.tables.detect.spelling import DIGITS
 from mr_elm.tables.frames import Features
@@ -40,6 +42,7 @@ class _ELM(BaseEstimator):
 
     _kind: ClassVar[type[Learner]] = Learner
     _automatic: ClassVar = "auto"  # what `layer="auto"` asks for
+    _first_rows: first_rows.FirstRows | None
 
     def __init__(
         self,
@@ -61,12 +64,14 @@ class _ELM(BaseEstimator):
         self.layer = layer
         self.case = case
 
+    @in_turn
     def fit(self, X: Any, y: Any) -> Self:
         """Freeze a new spec, and learn these rows alone."""
         self._start(X, y)
         _ = self._learner.solution
         return self
 
+    @in_turn
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Add rows to those learned so far."""
         if not self.__sklearn_is_fitted__():
@@ -74,22 +79,27 @@ class _ELM(BaseEstimator):
         else:
             if self.ridge != self._learner.ridge:
                 self._learner.set_ridge(check_ridge(self.ridge))
-            self._learner.add(self._batch(X, y))
+            self._add(self._batch(X, y))
         return self
 
+    @in_turn
     def forget(self, X: Any, y: Any) -> Self:
         """Remove rows exactly. If the model does not hold them all, raise and change nothing."""
         self._fitted().remove(self._batch(X, y))
+        self._first_rows = None
         return self
 
+    @in_turn
     def predict(self, X: Any) -> np.ndarray:
         learner = self._fitted()
         return arrays.predict(learner.spec, learner.solution, _features(X))
 
+    @in_turn
     def save(self, model: URI) -> Model:
         """Store a new model, or the next version of the one that this estimator came from."""
         stored = saving.save(self._fitted(), model, self._origin)
         self._origin: saving.Origin | None = saving.origin_of(stored)
+        self._first_rows = None
         return stored
 
     @classmethod
@@ -111,15 +121,18 @@ class _ELM(BaseEstimator):
         return self
 
     @property
+    @in_turn
     def digest_(self) -> str:
         """As a stored model's digest: equal for equal rows under one spec."""
         return self._fitted().settled().digest(self._learner.spec)
 
     @property
+    @in_turn
     def ridge_(self) -> float:
         return self._fitted().solution.ridge
 
     @property
+    @in_turn
     def beta_(self) -> np.ndarray:
         """The output weights on the integer hidden rows: (members, 1 + hidden, outputs)."""
         return self._fitted().solution.beta.copy()
@@ -135,16 +148,31 @@ class _ELM(BaseEstimator):
         names = _column_names(features, y, shape[1] if len(shape) == 2 else 1)
         case = Reading(case=self.case).case or "auto"
         rules = Schema(names, (), (), names[features.width :], "regress", case=case)
+        rules = replace(rules, y_columns=given_y.column_names(y))
         wanted, rules, originals = self._first_targets(y, rules)
         batch = _paired(features, wanted)
-        schema = features.schema(rules, sample_index(features.height, features.width))
+        schema = first_rows.schema_for(rules, batch)
         self._adopt(self._kind.start(schema, batch, network, check_ridge(self.ridge)), originals)
+        self._first_rows = first_rows.FirstRows.if_in_doubt(rules, network, batch, schema)
+        first_rows.tell_left_out(schema)
+
+    def _add(self, batch: Batch) -> None:
+        """If the new rows show that a column was misjudged, all the rows are learned again."""
+        first, schema = self._first_rows, self._learner.spec.schema
+        kept, again = first.more(batch, schema) if first else (None, None)
+        if first and again:
+            self._learner = self._kind.start(*again, first.network, self._learner.ridge)
+            first_rows.tell_left_out(self._learner.spec.schema, told=schema)
+        else:
+            self._learner.add(batch)
+        self._first_rows = kept
 
     def _adopt(self, learner: Learner, originals: dict[str, Any]) -> None:
         schema = learner.spec.schema
         inputs, self._originals = schema.inputs, originals
         self._learner, self._origin, self.n_features_in_ = learner, None, len(inputs)
         self._declared: np.ndarray | None = None
+        self._first_rows = None
         if hasattr(self, "feature_names_in_"):
             delattr(self, "feature_names_in_")
         if schema.columns != positional(len(schema.columns)):
@@ -157,10 +185,7 @@ class _ELM(BaseEstimator):
         return given_y.reals(y), rules, {}
 
     def _targets(self, y: Any) -> Labels | np.ndarray:
-        values, expected = given_y.reals(y), len(self._learner.spec.schema.targets)
-        if len(values) != expected:
-            raise DataError(f"y has {len(values)} columns, but the model has {expected} targets.")
-        return values
+        return given_y.in_order(y, self._learner.spec.schema)
 
     def _batch(self, X: Any, y: Any) -> Batch:
         return _paired(_features(X), self._targets(y))
@@ -169,6 +194,11 @@ class _ELM(BaseEstimator):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._learner
+
+    @in_turn
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, because another thread may go on learning while the state is pickled."""
+        return deepcopy(super().__getstate__())
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_learner" in vars(self)
@@ -191,6 +221,7 @@ class ELMRegressor(RegressorMixin, _ELM):
 class ELMClassifier(ClassifierMixin, _ELM):
     """ELM classification, with exact `partial_fit` and `forget`. A 0/1 matrix y is multi-label."""
 
+    @in_turn
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Add rows. A class may come at any time; `classes` merely lists some in advance."""
         super().partial_fit(X, y)
@@ -199,16 +230,19 @@ class ELMClassifier(ClassifierMixin, _ELM):
         return self
 
     @property
+    @in_turn
     def classes_(self) -> np.ndarray:
         """The classes that have rows or were declared, sorted; or the labels' positions."""
         labels = self._labels()
         return np.sort(labels) if self._declared is None else np.union1d(labels, self._declared)
 
+    @in_turn
     def predict(self, X: Any, balanced: bool = False) -> np.ndarray:
         learner = self._fitted()
         found = arrays.predict(learner.spec, learner.solution, _features(X), balanced)
         return self._labels()[found] if learner.spec.schema.task == "classify" else found
 
+    @in_turn
     def predict_proba(self, X: Any, balanced: bool = False) -> np.ndarray:
         """Calibrated probabilities in the order of `classes_`, which `balanced` evens out."""
         learner = self._fitted()

@@ -14,6 +14,7 @@ from mr_elm.errors import DataError
 from mr_elm.tables.classes import refuse_clashes
 from mr_elm.tables.detect.spelling import class_rules
 from mr_elm.tables.frames import is_missing
+from mr_elm.tables.match import by_name, listing
 from mr_elm.tables.read.meanings import Meanings
 from mr_elm.tables.read.parquet import as_printed
 from mr_elm.tables.source import Notation
@@ -29,6 +30,27 @@ def values_of(y: Any) -> np.ndarray:
     if values.ndim not in (1, 2) or values.dtype.kind == "c":
         raise DataError("y must be a vector or a matrix. Complex data not supported.")
     return values
+
+
+def column_names(y: Any) -> tuple[str, ...]:
+    """Those of a frame of several targets, or else none."""
+    names = tuple(map(str, getattr(y, "column_names", getattr(y, "columns", ()))))
+    return names if len(names) > 1 else ()
+
+
+def in_order(y: Any, schema: Schema) -> np.ndarray:
+    """`reals`, in the order of the model's targets. A frame's columns go by name."""
+    values, expected = reals(y), schema.y_columns or schema.targets
+    if len(values) != len(expected):
+        raise DataError(f"y has {len(values)} columns, but the model has {len(expected)} targets.")
+    names = by_name(column_names(y), expected)
+    if not names or not (schema.y_columns or set(names).intersection(expected)):
+        return values
+    if sorted(names) != sorted(expected):
+        raise DataError(
+            f"y has the columns {listing(names)}, but the model's targets are {listing(expected)}."
+        )
+    return values[[names.index(name) for name in expected]]
 
 
 def reals(y: Any) -> np.ndarray:

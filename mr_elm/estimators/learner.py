@@ -1,6 +1,7 @@
 """A model in memory: the frozen spec, the exact sums and the ledger."""
 
 import operator
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import reduce
@@ -62,6 +63,7 @@ class Learner:
     ridge: Ridge
     nodes: int
     early: tuple[Network, Rows] | None = None  # while the spec may be frozen again
+    unsaved: Counter[str] = field(default_factory=Counter)  # rows, by "insert" and "expire"
     _solution: Solution | None = field(default=None, repr=False)
 
     @classmethod
@@ -103,9 +105,9 @@ class Learner:
         self._drop_solution()
 
     def add(self, batch: Batch) -> None:
-        if self.early and self._refreeze(batch):
-            return
-        self._add(batch)
+        if not (self.early and self._refreeze(batch)):
+            self._add(batch)
+        self.unsaved["insert"] += batch.features.height
 
     def _add(self, batch: Batch) -> None:
         self._apply(*self._sum(batch, 1))
@@ -125,6 +127,7 @@ class Learner:
         elif not (self.sums + delta).is_possible():
             raise WrongDeltaError("The model does not hold these rows, and is unchanged.")
         self._apply(delta, fingerprints)
+        self.unsaved["expire"] += batch.features.height
         self.early = None
 
     def _sum(self, batch: Batch, sign: int) -> tuple[Sums, Counts]:

@@ -8,9 +8,10 @@ from mr_elm.elm.tally import Tally, net
 from mr_elm.errors import MrElmError
 from mr_elm.estimators.learner import Learner
 from mr_elm.model import URI, Model, load
-from mr_elm.store import ledger
+from mr_elm.store import follow, ledger, receipts
 from mr_elm.store.commit import Delta, commit, create
 from mr_elm.store.folder import Folder
+from mr_elm.store.manifest import Manifest
 
 L = TypeVar("L", bound=Learner)
 Origin = tuple[str, str, Ridge, int]  # a stored version's folder, digest, ridge and nodes
@@ -51,9 +52,19 @@ def save(learner: Learner, uri: URI, origin: Origin | None) -> Model:
                 f"{folder.uri} has changed since this estimator last met it, and saving would undo "
                 "that. Load it again, or save to another place."
             )
-        head = replace(
-            head, ledger=None if fingerprints is None else [], ridge_setting=learner.ridge
-        )
-        manifest = commit(folder, head, "save", model=(spec, sums), fingerprints=fingerprints)
+        manifest = _next_version(Model(folder, head, spec), learner, fingerprints)
+    learner.unsaved.clear()
     learner.early = None  # a stored spec is frozen for good
     return Model(folder, manifest, spec, changed=True)
+
+
+def _next_version(stored: Model, learner: Learner, rows: Tally | None) -> Manifest:
+    """The difference is recorded as any delta is, for the history and for later retries."""
+    folder, head, sums, audit = stored.folder, stored.manifest, learner.settled(), None
+    delta = Delta(sums + -stored.sums(), rows, dict(learner.unsaved))
+    if rows and head.ledger is not None:
+        audit = ledger.audit(folder, head.ledger, follow.minus_held(folder, head, rows))
+        delta.changes = {"insert": audit.adding, "expire": audit.removing}
+    files = receipts.appended(folder, head, delta.receipt(head.version + 1, audit))
+    head = replace(head, ridge_setting=learner.ridge)
+    return commit(folder, head, "save", model=(learner.spec, sums), files=files, **delta.given)

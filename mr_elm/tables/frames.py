@@ -1,6 +1,6 @@
 """Arrays, sparse matrices and data frames → the model's typed rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,7 +14,9 @@ from mr_elm.tables.detect.column import read_columns
 from mr_elm.tables.detect.columns import with_features
 from mr_elm.tables.detect.kinds import INDEX_NAME
 from mr_elm.tables.detect.notation import with_notation
+from mr_elm.tables.forks import refuse_if_forked
 from mr_elm.tables.match import matched, positional
+from mr_elm.tables.read.cells import text
 from mr_elm.tables.read.convert import convert, good_rows
 from mr_elm.tables.read.parquet import plain
 from mr_elm.tables.source import Layout, Place
@@ -29,6 +31,8 @@ class Features:
     def __init__(self, X: Any) -> None:
         self.names: tuple[str, ...] | None = None
         self._categorical: set[int] = set()
+        if not (isinstance(X, np.ndarray | list | tuple) or hasattr(X, "tocsr")):
+            refuse_if_forked()
         if isinstance(X, pl.LazyFrame) or hasattr(X, "column_names"):  # the second is Arrow's
             X = X.collect() if isinstance(X, pl.LazyFrame) else pl.DataFrame(X)
         if isinstance(X, np.ma.MaskedArray):
@@ -54,7 +58,45 @@ class Features:
         self._data = X
         self.height, self.width = X.shape
 
+    @classmethod
+    def joined(cls, parts: Sequence["Features"], schema: Schema) -> "Features":
+        """A copy of all their rows, under the model's names. A column that one lacks is empty."""
+        frames = [part._named(schema) for part in parts]
+        columns = []
+        for name in schema.inputs:
+            pieces = [frame[name] for frame in frames]
+            types = {piece.dtype for piece in pieces if piece.count()} or {pieces[0].dtype}
+            if len(types) == 1 or all(dtype.is_numeric() for dtype in types):
+                dtype = types.pop() if len(types) == 1 else pl.Float64()
+                pieces = [p.cast(dtype) if p.count() else _empty(p, dtype) for p in pieces]
+            else:
+                pieces = list(map(text, pieces))
+            column = pl.concat(pieces)
+            columns.append(column.gather(np.arange(len(column))))
+        whole = cls(pl.DataFrame(columns))
+        whole._categorical = parts[0]._categorical
+        return whole
+
+    def _named(self, schema: Schema) -> pl.DataFrame:
+        frame = self._data
+        if not self.is_frame:
+            array = frame if isinstance(frame, np.ndarray) else frame.toarray()
+            frame = pl.DataFrame(array.astype(np.float64), orient="row")
+        names = match_columns(self.names, self.width, schema)[0].names
+        given = dict(zip(names, frame.get_columns(), strict=True))
+        nothing = pl.Series([None] * self.height)
+        return pl.DataFrame({name: given.get(name, nothing) for name in schema.inputs})
+
+    @property
+    def is_frame(self) -> bool:
+        return isinstance(self._data, pl.DataFrame)
+
+    @property
+    def has_empty_column(self) -> bool:
+        return self.is_frame and any(not column.count() for column in self._data)
+
     def _frame(self, X: Any) -> pl.DataFrame:
+        refuse_if_forked()
         if isinstance(X, pl.DataFrame):
             columns = X.get_columns()
         else:
@@ -93,6 +135,7 @@ class Features:
             block = block if isinstance(block, np.ndarray) else block.toarray()
             if not (schema.categories or schema.derived or schema.nulls):
                 return Rows(block.T[places])
+            refuse_if_forked()
             block = pl.DataFrame(block.astype(np.float64), positional(self.width), orient="row")
         frame = block[:, places.tolist()]
         frame.columns = list(schema.features)
@@ -114,6 +157,10 @@ def match_columns(
     layout = matched("X", layout, schema)
     places = {name: place for place, name in enumerate(layout.names)}
     return layout, np.array([places[name] for name in schema.features], np.intp)
+
+
+def _empty(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    return pl.Series(column.name, [None] * len(column), dtype)
 
 
 def _has_text(X: Any) -> bool:

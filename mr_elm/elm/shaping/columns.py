@@ -22,7 +22,7 @@ MOST_SCORES = 3
 
 def number(name: str, column: np.ndarray, unskew: bool) -> Number:
     """With `unskew`, a column that has a long tail is encoded by its fourth root."""
-    values = np.sort(column[np.abs(column) < 1e307]).astype(np.float64) + 0.0
+    values = np.sort(column[np.abs(column) < np.float64(1e307)]).astype(np.float64) + 0.0
     huge = np.abs(values) >= HUGE
     if huge.any() and not huge.all() and len(np.unique(values[huge])) <= 2:
         values = values[~huge]
