@@ -42,6 +42,7 @@ class _ELM(BaseEstimator):
 
     _kind: ClassVar[type[Learner]] = Learner
     _automatic: ClassVar = "auto"  # what `layer="auto"` asks for
+    _learner: Learner
     _first_rows: first_rows.FirstRows | None
 
     def __init__(

@@ -37,7 +37,7 @@ class Features:
             X = X.collect() if isinstance(X, pl.LazyFrame) else pl.DataFrame(X)
         if isinstance(X, np.ma.MaskedArray):
             X = np.where(X.mask, np.nan, X.data)
-        if isinstance(X, Mapping):  # of columns
+        if isinstance(X, Mapping) and not hasattr(X, "tocsr"):  # of columns
             if len(set(map(len, X.values()))) > 1:
                 raise DataError("The columns of X differ in length.")
             X = pl.DataFrame({str(k): _series(np.fromiter(v, object)) for k, v in X.items()})
