@@ -12,7 +12,10 @@ from tests.support import ROOT
 
 PAGES = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("commands", "updates", "tables", "input", "jobs", "python")),
+    *(
+        f"docs/{name}.md"
+        for name in ("commands", "updates", "tables", "input", "columns", "jobs", "python")
+    ),
 ]
 SETUP = f"""
 ln -s {ROOT}/data-gen data-gen

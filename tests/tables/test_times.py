@@ -55,10 +55,15 @@ def test_features_agree_with_the_calendar(t):
         "weekday": t.weekday(),
         "time": t.hour + t.minute / 60 + t.second / 3600,
         "day": t.day,
-        "season": t.timetuple().tm_yday,
+        "month": t.month,
     }
     for part, value in expected.items():
         assert times.feature(part, seconds, []) == pytest.approx([value, np.nan], nan_ok=True)
+
+
+def test_the_trend_stops_at_the_samples_ends():
+    seconds = np.array([-1e9, 0, 599, 600, 1200, 1e9])
+    assert times.feature("trend", seconds, [0, 1200]).tolist() == [0, 0, 5, 6, 11, 11]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +102,7 @@ def save(path, dates, labels=BUSY):
 
 def test_office_hours_are_learned_and_hold_in_later_years(tmp_path):
     model = mr_elm.train(save(tmp_path / "d.csv", WHEN), tmp_path / "model", layer="fitted")
-    parts = ["weekday", "time", "day", "season", "trend"]
+    parts = ["weekday", "time", "day", "month", "trend"]
     assert model.info()["numbers"] == [f"when.{part}" for part in parts]
     later = save(tmp_path / "later.csv", [t + timedelta(weeks=2000) for t in WHEN])
     found = mr_elm.evaluate(later, tmp_path / "model", importance=True)

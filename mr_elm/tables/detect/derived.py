@@ -14,6 +14,7 @@ from mr_elm.tables.read import times, vectors
 
 MOST = 0.9  # the share of a column's words that must fit. The others are bad rows.
 SPAN = (0.02, 0.98)  # the quantiles of the sample's dates between which the trend rises
+YEAR = 340  # days between those quantiles, if the sample covers a year
 
 _HAS_DIGIT = re.compile(r"(?s).*\d.*")
 _MINUTES = re.compile(r"(2[5-9]|[3-5]\d):\d\d")  # too large to be hours of a day
@@ -29,6 +30,8 @@ class Derived(NamedTuple):
 
 def derive(column: Column) -> Derived | None:
     """None for a column of plain numbers or of text."""
+    if not len(column.words):
+        return _date_features(column) if _is_compact_date(column) else None
     if length := _vector_length(column):
         return Derived([str(place) for place in range(length)])
     if has_lists(column):
@@ -82,11 +85,13 @@ def is_duration(column: Column) -> bool:
     return True
 
 
+def _is_compact_date(column: Column) -> bool:
+    """Whether every number is a date such as 20240131."""
+    near = len(column.numbers) and column.numbers.min() > 19e6 and column.numbers.max() < 21e6
+    return bool(near) and not len(times.instants(pl.Series(column.distinct))[1])
+
+
 def _is_date(column: Column) -> bool:
-    if len(column.numbers) and not len(column.words):  # whole numbers such as 20240131
-        if not (column.numbers.min() > 19e6 and column.numbers.max() < 21e6):
-            return False
-        return not len(times.instants(pl.Series(column.distinct))[1])
     return _may_be_times(column) and any(
         _mostly(times.instants(pl.Series(column.some_words), order)) for order in ("dmy", "mdy")
     )
@@ -110,8 +115,8 @@ def _date_features(column: Column) -> Derived:
     wanted = {
         "weekday": True,
         "time": (seconds % times.DAY).any(),
-        "day": days >= 85,
-        "season": days >= 340,
+        "day": days >= YEAR,
+        "month": days >= YEAR,
         "trend": days > 0,
     }
     return Derived([part for part, useful in wanted.items() if useful], [first, last])

@@ -58,8 +58,8 @@ def _shown(table: Table) -> Notation | None:
 def _dates(frame: pl.DataFrame) -> list[str]:
     """The cells that need an order. For speed, only columns that start with one are searched."""
     pattern = r"^\s*\d\d?[-/]\d\d?[-/]\d\d"
-    starts = frame.select(pl.col(pl.String).drop_nulls().head(50).str.contains(pattern).any())
-    return _cells(frame[[name for name in starts.columns if starts[name].item()]], pattern)
+    early = pl.col(pl.String).drop_nulls().head(50).str.contains(pattern).any()
+    return _cells(frame.select(found.name for found in frame.select(early) if found[0]), pattern)
 
 
 def _cells(frame: pl.DataFrame, pattern: str) -> list[str]:

@@ -22,7 +22,7 @@ from mr_elm.tables.source import Chunk, Layout
 from mr_elm.tables.table import Columns, Table
 from mr_elm.tables.words import is_number
 
-_THREE = re.compile(rb"[.,]\d\d\d(?!\d)")  # either decimals or thousands
+_GROUPS = {mark: re.compile(re.escape(mark) + rb"\d\d\d(?!\d)") for mark in (b".", b",")}
 
 
 def parse(chunk: Chunk, columns: Columns) -> Table:
@@ -74,7 +74,7 @@ def _read_quickly(chunk: Chunk, columns: Columns) -> pl.DataFrame | None:
     """Columns named by position; numbers as text unless all are plain. None if polars refuses."""
     layout, data = chunk.layout, chunk.data
     comma = layout.notation.decimal == ","
-    doubtful = not (layout.notation.proved or layout.notation.declared) and _THREE.search(data)
+    doubtful = not (layout.notation.proved or layout.notation.declared) and _has_groups(data)
     typed = any(columns.values()) and not (comma and b"." in data) and not doubtful
     # polars looks for an archive's first bytes, so it may need a line to skip.
     skip = data.startswith((b"x", b"\x1f", b"("))
@@ -96,6 +96,11 @@ def _read_quickly(chunk: Chunk, columns: Columns) -> pl.DataFrame | None:
                 },
             )
     return None
+
+
+def _has_groups(data: bytes) -> bool:
+    """Whether three digits follow a mark, so that they could be decimals or thousands."""
+    return any(mark in data and pattern.search(data) for mark, pattern in _GROUPS.items())
 
 
 def _proves_regular(chunk: Chunk, frame: pl.DataFrame) -> bool:

@@ -14,6 +14,7 @@ from mr_elm.tables.read import cells
 from mr_elm.tables.words import NO_NUMBER
 
 DAY = 86_400
+STEPS = 12  # of a trend. With finer ones, the sample's last days would stand for all the future.
 NO_TIME = NO_NUMBER | {"nat", "0000-00-00", "infinity", "-infinity"}
 MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -88,7 +89,7 @@ def durations(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
 def feature(part: str, seconds: np.ndarray, span: Sequence[float]) -> np.ndarray:
     """One of a date's features. Each has a bounded range, so a later date is no outlier."""
     if part == "trend":
-        return seconds.clip(span[0], span[1]) / DAY
+        return np.floor((seconds - span[0]) * STEPS / (span[1] - span[0])).clip(0, STEPS - 1)
     known = ~np.isnan(seconds)
     days, clock = np.divmod(np.where(known, seconds, 0).astype(np.int64), DAY)
     if part == "time":
@@ -97,7 +98,7 @@ def feature(part: str, seconds: np.ndarray, span: Sequence[float]) -> np.ndarray
         values = (days + 3) % 7  # 1970 began on a Thursday, and Monday is 0
     else:
         dates = pl.Series(days).cast(pl.Date).dt
-        values = (dates.day() if part == "day" else dates.ordinal_day()).to_numpy()
+        values = (dates.day() if part == "day" else dates.month()).to_numpy()
     return np.where(known, values, math.nan)
 
 
