@@ -68,10 +68,10 @@ def _declare(command: str, parser: argparse.ArgumentParser) -> None:
         add("data", nargs="+", metavar="DATA", help=DATA)
     if command in REMEMBER:
         add("data", nargs="*", metavar="DATA", help="(default: the table that the model follows)")
-    if command in ("train", "refresh", "verify"):
+    if command in READ_DATA and command != "sync":
         add("--where", metavar="SQL", help="keep the rows for which this condition is true")
         add("--window", metavar="COL=30d", help="keep the rows of the last 30 days, by that column")
-    if command in ("train", *REMEMBER):
+    if command in READ_DATA:
         add("--until", metavar="DATE", help="the window's last day, as 2026-01-31")
     if command in ("predict", "evaluate", "verify", "info"):
         add("--version", type=int, metavar="N", help="use this version, not the latest")

@@ -7,7 +7,7 @@ from typing import Any
 
 from mr_elm.commands import refusal
 from mr_elm.commands.options import TrainOptions, UpdateOptions, names, paths, take
-from mr_elm.commands.origin import step, tell_of_edit
+from mr_elm.commands.origin import delta_rows, inherited, step, tell_of_edit
 from mr_elm.elm.network import Network, check_ridge
 from mr_elm.errors import DataError, NoRowsError, UsageError, WrongDeltaError, log
 from mr_elm.jobs import deltas, prepare
@@ -32,10 +32,11 @@ def training(data: Data, model: URI, options: TrainOptions) -> tuple[Job, Runnin
     reading = take(Reading, options)
     prepare_job, running = new_model(options)
     refuse_existing(Folder(model))
-    like = options.get("like")
-    known = load_spec(like).spec.schema.columns if like is not None else ()
+    like = None if (other := options.get("like")) is None else load_spec(other)
+    known = like.spec.schema.columns if like else ()
     chosen = Chosen.of(paths(data), selection, reading, known)
-    return replace(prepare_job(chosen, ()), step=step("train", chosen, options)), running
+    facts = step("train", chosen, inherited(like, options) if like else options)
+    return replace(prepare_job(chosen, ()), step=facts), running
 
 
 def new_model(options: Mapping[str, Any]) -> tuple[Callable[[Chosen, Sequence[str]], Job], Running]:
@@ -83,9 +84,9 @@ def updating(model: URI, options: UpdateOptions) -> tuple[Job, Running]:
         raise UsageError("An id has 1 to 200 characters.")
     reading, running = take(Reading, given), take(Running, given)
     stored = load_spec(model)
-    job = deltas.for_update(
-        prepare.update_job(stored, data, reading), stored, given.get("empty_new")
-    )
+    rows = delta_rows(data, stored, given)
+    job = prepare.update_job(stored, rows, reading)
+    job = deltas.for_update(job, stored, given.get("empty_new"))
     job = replace(job, accept_gap=bool(given.get("accept_gap")))
     return replace(job, id=id, tile=running.tile), running
 

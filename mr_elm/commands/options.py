@@ -94,7 +94,7 @@ class TrainOptions(ChoiceOptions, total=False):
     ledger: bool
 
 
-class UpdateOptions(JobOptions, total=False):
+class UpdateOptions(ChoiceOptions, total=False):
     """`insert` has new rows, and `expire` has rows as they were learned. `correct` has such rows
     with a new_COL for each column COL that changes. `changes` is a change feed. An `id` names the
     delta, so that a retry applies it once. `empty_new` says whether an empty new_COL cell means

@@ -9,9 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from mr_elm.commands.options import TrainOptions, is_default, paths, take
+from mr_elm.elm.network import Network
 from mr_elm.errors import DataError, UsageError, log
-from mr_elm.model import Model
+from mr_elm.model import URI, Model
 from mr_elm.runners.running import Running
+from mr_elm.tables.detect.columns import Roles
 from mr_elm.tables.detect.files import Data
 from mr_elm.tables.lake.rows import Chosen
 from mr_elm.tables.lake.selection import Selection
@@ -85,6 +87,28 @@ def chosen_rows(data: Data, model: Model, options: Mapping[str, Any]) -> Shares:
     return Chosen.of(paths(data), selection, reading, model.spec.schema.columns).shares
 
 
+def delta_rows(
+    data: Mapping[str, list[URI]], model: Model, options: Mapping[str, Any]
+) -> dict[str, Shares]:
+    """The rows for each operation of an update."""
+    chooses = bool(str(Selection.from_options(options)))
+    if chooses and (data["correct"] or data["changes"]):
+        raise UsageError("--where and --window choose only among rows to --insert and --expire.")
+    if not chooses and (phrase := str(Origin.of(model).selection)):
+        log.warning(
+            f"The model was given the rows where {phrase}, but an update takes every row of its "
+            "files, unless it has a --where or --window of its own."
+        )
+    return {name: chosen_rows(files, model, options) for name, files in data.items() if files}
+
+
+def inherited(like: Model, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of `train --like`, with those that shaped the other model's spec."""
+    shaping = {item.name for item in (*fields(Roles), *fields(Network))} | {"ridge", "null", "case"}
+    theirs = {name: value for name, value in Origin.of(like).options.items() if name in shaping}
+    return theirs | {name: value for name, value in options.items() if not is_default(name, value)}
+
+
 def only_table(chosen: Chosen) -> Snapshot | None:
     tables = chosen.snapshots
     return tables[0] if len(tables) == 1 and tables[0].address else None
@@ -122,5 +146,3 @@ def tell_of_edit(origin: dict[str, Any]) -> None:
             f"The model follows {origin['address']}. If you sync it, make this change there too, "
             "because the next sync keeps only that table's rows."
         )
-    if phrase := str(Selection.unpack(origin.get("selection", {}))):
-        log.warning(f"An update takes every row that it is given, not only those where {phrase}.")

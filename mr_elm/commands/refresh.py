@@ -39,14 +39,16 @@ def _carried(model: Model, old: Origin, again: dict[str, Any]) -> dict[str, Any]
     schema, selection = model.spec.schema, old.selection
     carried = {"where": selection.where, "window": selection.window} | old.options
     carried |= {"target": list(schema.targets), "ledger": model.manifest.ledger is not None}
-    carried["task"] = "regress" if schema.task == "regress" else "classify"
+    if not schema.guessed:  # numbers that were taken for classes may since have proved not to be
+        carried["task"] = "regress" if schema.task == "regress" else "classify"
     carried["ignore"] = [name for name, why in schema.left_out.items() if why == "ignored"]
     if not model.manifest.origin:  # it is from an estimator or from format 1, and kept no options
         carried["numeric"] = [name for name in schema.numbers if name in schema.columns]
         carried["categorical"] = [name for name in schema.categories if name in schema.columns]
     recast = {name_key(n) for role in ("target", *KINDS) for n in names(again.get(role))}
     for kind in KINDS:
-        carried[kind] = [name for name in names(carried.get(kind)) if name_key(name) not in recast]
+        named = (_by_name(column, schema.columns) for column in names(carried.get(kind)))
+        carried[kind] = [name for name in named if name_key(name) not in recast]
     overruled = ["task"] if "target" in again else []
     overruled += RANDOM_LAYER if again.get("layer") in ("auto", "fitted") else ()
     overruled += ["layer"] if again.keys() & {"nodes", "members"} else []
@@ -54,3 +56,9 @@ def _carried(model: Model, old: Origin, again: dict[str, Any]) -> dict[str, Any]
     if "like" in again:
         overruled += ["target", "task", "layer", "seed", *KINDS, *RANDOM_LAYER]
     return {name: value for name, value in carried.items() if name not in overruled}
+
+
+def _by_name(column: str, columns: tuple[str, ...]) -> str:
+    """A position may mean another column by now."""
+    is_position = column.isdecimal() and column not in columns and int(column) <= len(columns)
+    return columns[int(column) - 1] if is_position else column

@@ -28,7 +28,9 @@ def test_a_table_is_its_live_rows_in_every_command(new_lake, model, tmp_path):
     mr_elm.predict(lake.address, model, tmp_path / "out.csv", keep=["id", "region"])
     kept = pl.read_csv(tmp_path / "out.csv").sort("id")
     assert kept["id", "region"].equals(ROWS[10:]["id", "region"])
-    assert mr_elm.update(model, expire=lake.address).rows == 0
+    assert mr_elm.evaluate(lake.address, model, window="day=1d", until=day(5))["rows"] == 49
+    assert mr_elm.predict(lake.address, model, tmp_path / "out.csv", where="id < 30") == 20
+    assert mr_elm.update(model, expire=lake.address, where="id >= 100").rows == 90
 
 
 @pytest.mark.parametrize(
@@ -51,13 +53,16 @@ def test_an_iceberg_folder_needs_to_say_what_is_current(tmp_path, model, monkeyp
             mr_elm.train(path, model)
     mr_elm.train(lake.table.metadata_location, model, **SMALL)
     assert_holds(model, ROWS[10:])
-    (root / "metadata" / "version-hint.text").write_text(Path(lake.table.metadata_location).name)
+    (root / "metadata" / "version-hint.text").write_text(
+        f"{Path(lake.table.metadata_location).name}\n"
+    )
     assert mr_elm.verify(root, model)
 
 
 def test_what_is_not_read_is_refused_by_name(tmp_path, model, monkeypatch):
     write_partitions(tmp_path / "hudi", ROWS)
     (tmp_path / "hudi" / ".hoodie").mkdir()
+    (tmp_path / "hudi" / ".hoodie" / "hoodie.properties").write_text("")
     with pytest.raises(DataError, match="Hudi"):
         mr_elm.train(tmp_path / "hudi", model)
 
@@ -74,6 +79,12 @@ def test_what_is_not_read_is_refused_by_name(tmp_path, model, monkeypatch):
     path.write_text(json.dumps(metadata))
     with pytest.raises(DataError, match="equality delete"):
         mr_elm.train(path, model)
+
+
+def test_a_tables_own_path_may_have_odd_characters(tmp_path, model):
+    Delta(tmp_path / "plain", ROWS)
+    odd = (tmp_path / "plain").rename(tmp_path / "100%25 [é] #1?")
+    assert mr_elm.train(odd, model, **SMALL).rows == 300
 
 
 def test_a_missing_library_names_its_extra(tmp_path, model, monkeypatch):

@@ -212,6 +212,16 @@ def test_refresh_keeps_options_history_ids_and_the_way_back(tmp_path, model):
     assert mr_elm.sync(model, until=day(5)).rows_read == MORE.filter(pl.col("x") > -1).height
 
 
+def test_refresh_follows_columns_that_move_or_go(tmp_path, model):
+    ROWS.with_columns(pl.col("y").round()).write_csv(tmp_path / "old.csv")
+    mr_elm.train(tmp_path / "old.csv", tmp_path / "first", hidden=5, categorical=5, ignore="region")
+    mr_elm.train(tmp_path / "old.csv", model, like=tmp_path / "first")
+    MORE.select("label", pl.col("y").round(), width="x").write_csv(tmp_path / "new.csv")
+    found = mr_elm.refresh(model, tmp_path / "new.csv").info()
+    kept = (found["hidden"], found["target"], found["categories"], found["numbers"])
+    assert kept == (5, ["label"], ["y"], ["width"])
+
+
 def test_refresh_turns_format_1_into_format_2(model):
     old = ROOT / "tests" / "store" / "format-1"
     shutil.copytree(old / "classes", model)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from mr_elm import fs
@@ -18,6 +19,7 @@ from mr_elm.tables.lake.snapshot import Snapshot
 TABLE_FILES = (".parquet", ".orc", ".avro", METADATA)  # how the names of a table's files end
 
 _ICEBERG_METADATA = re.compile(r"(v\d+|\d+-[\w-]+)(\.gz)?\.metadata\.json(\.gz)?")
+_PARTITION = re.compile(r".+=.*|[\d-]+")
 
 
 def snapshots(data: Data, known: Collection[str] = ()) -> list[Snapshot]:
@@ -57,13 +59,17 @@ def _table(address: str) -> Snapshot | None:
 
 def _kind(folder: str) -> str | None:
     """The kind of table that has its root here, if any."""
-    system, _ = locate(folder)
-    if system.exists(fs.join(folder, "_delta_log")):
+    if any(_names_in(folder, "_delta_log")):
         return "Delta Lake"
-    if system.exists(fs.join(folder, ".hoodie")):
+    if any(_names_in(folder, ".hoodie")):
         return "Hudi"
-    names = (child.name for child in system.children(fs.join(folder, "metadata")))
+    names = _names_in(folder, "metadata")
     return "Iceberg" if any(map(_ICEBERG_METADATA.fullmatch, names)) else None
+
+
+def _names_in(folder: str, name: str) -> Iterator[str]:
+    system, uri = locate(fs.join(folder, name))
+    return (child.name for child in system.children(uri))
 
 
 def _remedy(root: str, kind: str) -> str:
@@ -82,18 +88,26 @@ def _remedy(root: str, kind: str) -> str:
 def _refuse_pieces(uris: list[str]) -> None:
     """Only a table's log knows which of its files and rows are live."""
     suspects = (uri for uri in uris if uri.endswith(TABLE_FILES) or "/_delta_log/" in uri)
-    for folder, uri in _folders_above(suspects):
-        with suppress(StorageError):  # a folder above the data may be closed to this user
-            if kind := _kind(folder):
+    above = dict(_folders_above(suspects))
+    with ThreadPoolExecutor(16) as pool:
+        kinds = (map if all(map(fs.is_local, above)) else pool.map)(_kind_if_open, above)
+        for (folder, uri), kind in zip(above.items(), kinds, strict=True):
+            if kind:
                 raise DataError(f"{uri} lies inside {folder}, {_remedy(folder, kind)}")
 
 
+def _kind_if_open(folder: str) -> str | None:
+    with suppress(StorageError):  # a folder above the data may be closed to this user
+        return _kind(folder)
+    return None
+
+
 def _folders_above(uris: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each folder once, with a file below it. Partitions are many, and are not tables."""
+    """Each folder once, with a file below it. Remote partitions are too many to ask about."""
     seen = set()
     for uri in uris:
         folder = os.path.realpath(uri) if fs.is_local(uri) else uri
         while split(folder)[2] and (folder := folder.rpartition("/")[0]) and folder not in seen:
             seen.add(folder)
-            if fs.is_local(folder) or "=" not in basename(folder):
+            if fs.is_local(folder) or not _PARTITION.fullmatch(basename(folder)):
                 yield folder, uri

@@ -113,6 +113,9 @@ def _load(address: str) -> Any:
         return load_catalog(catalog, **_IO).load_table(name)
     from pyiceberg.table import StaticTable
 
+    if not address.endswith(METADATA):  # pyiceberg would take a line end for part of the hint
+        hint = fs.read(fs.join(address, HINT)).decode().strip().removesuffix(METADATA)
+        address = fs.join(address, "metadata", f"v{hint}" if hint.isdecimal() else hint) + METADATA
     return StaticTable.from_metadata(address, _IO)
 
 
