@@ -56,7 +56,7 @@ def train_job(
     targets = resolve(roles.target, names, "target") or needed[-1:]
     as_text = conform(sources, Schema(names, needed, (), targets[:1], ""), "insert")
     check_start(as_text, reading.max_bad_rows)
-    tables, is_whole = sample(as_text)
+    tables, is_whole = sample(as_text, unused)
     filled = _with_rows(tables, [table.frame.height for table in tables])
     schema = infer(names, filled, roles, reading, indexes, unlikely)
     schema = replace(schema, decimal=first.layout.label_decimal)

@@ -1,10 +1,11 @@
 """A bounded sample of the input, from places spread over all of it: real tables are sorted."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
+import polars as pl
 
 from mr_elm import fs
 from mr_elm.elm.rows import Rows
@@ -27,14 +28,18 @@ BLANK = b" \t\r\n,;|"  # not counted, so that empty lines cannot crowd the rows 
 Wanted = Callable[[Layout], Columns]
 
 
-def sample(sources: Sequence[Source]) -> tuple[list[Table], bool]:
+def sample(sources: Sequence[Source], unused: Collection[str] = ()) -> tuple[list[Table], bool]:
     """Tables of cells, and whether they are all. Malformed rows are left for the job to report."""
+
+    def columns(layout: Layout) -> Columns:
+        return {name: False for name in layout.names if name not in unused} or _all_columns(layout)
+
     if _is_small(sources):
-        found = _whole(sources)
+        found = _whole(sources, columns)
         if found is not None:
             return found, True
-    chosen = _from_all_over(sources, _all_columns, PLACE_ROWS)
-    return [table for piece in chosen for table in _parse(piece)], False
+    chosen = _from_all_over(sources, columns, PLACE_ROWS)
+    return [table for piece in chosen for table in _parse(piece, columns)], False
 
 
 def check_start(sources: Sequence[Source], max_bad_rows: int) -> None:
@@ -80,19 +85,15 @@ def _from_all_over(sources: Sequence[Source], columns: Wanted, place_rows: int) 
 
 def _from_every_row(sources: Sequence[Source], columns: Wanted, wanted: int) -> list[Table]:
     """Only a whole pass finds the rows of a condition that few meet. It keeps every n-th."""
-
-    def every(step: int, first: int, table: Table) -> Table:
-        return Table(table.layout, table.frame.gather_every(step, first), table.start)
-
     kept: list[Table] = []
     step, seen = 1, 0
     for piece in pieces(splits(sources), columns):
         for table in tables(piece, columns(piece.layout)):
             if -seen % step < table.frame.height:
-                kept.append(every(step, -seen % step, table))
+                kept.append(_every(table, step, -seen % step))
             seen += table.frame.height
             while seen > 2 * wanted * step:
-                kept, step = [every(2, 0, one) for one in kept], 2 * step
+                kept, step = [_every(one, 2) for one in kept], 2 * step
     return kept
 
 
@@ -100,13 +101,13 @@ def _all_columns(layout: Layout) -> Columns:
     return dict.fromkeys(layout.names, False)
 
 
-def _parse(piece: Piece) -> list[Table]:
+def _parse(piece: Piece, columns: Wanted) -> list[Table]:
     try:
-        return list(tables(piece, _all_columns(piece.layout)))
+        return list(tables(piece, columns(piece.layout)))
     except DataError:
         if isinstance(piece, Table) or not piece.parts:
             raise
-        return [table for part in piece.parts for table in _parse(part)]
+        return [table for part in piece.parts for table in _parse(part, columns)]
 
 
 def _is_small(sources: Sequence[Source]) -> bool:
@@ -114,12 +115,12 @@ def _is_small(sources: Sequence[Source]) -> bool:
     return sum(s.size for s in sources if not s.groups) <= WHOLE_BYTES and cells <= WHOLE_CELLS
 
 
-def _whole(sources: Sequence[Source]) -> list[Table] | None:
+def _whole(sources: Sequence[Source], columns: Wanted) -> list[Table] | None:
     """None if the input turns out to be large once it is unpacked."""
     found, size, cells, memory = [], 0, 0, 0
-    for piece in pieces(splits(sources), _all_columns, WHOLE_BYTES + PIECE_BYTES):
+    for piece in pieces(splits(sources), columns, WHOLE_BYTES + PIECE_BYTES):
         size += len(piece.data.translate(None, BLANK)) if isinstance(piece, Chunk) else 0
-        for table in _parse(piece) if size <= WHOLE_BYTES else ():
+        for table in _parse(piece, columns) if size <= WHOLE_BYTES else ():
             found.append(table)
             cells += table.frame.height * table.frame.width
             memory += int(table.frame.estimated_size())
@@ -182,5 +183,10 @@ def _thinned(piece: Piece, places: int, place_rows: int, columns: Wanted) -> Pie
     table = next(tables(piece, columns(piece.layout)))
     height = max(table.frame.height, 1)
     rows = places * _affordable(place_rows, int(table.frame.estimated_size()) // height)
-    frame = table.frame.gather_every(max(height // rows, 1))
+    return _every(table, max(height // rows, 1))
+
+
+def _every(table: Table, step: int, first: int = 0) -> Table:
+    """Text is copied, since a cell would otherwise keep the text of all its neighbours alive."""
+    frame = table.frame.gather_every(step, first).with_columns(pl.col(pl.String) + "")
     return Table(table.layout, frame, table.start)
