@@ -41,6 +41,8 @@ def _carried(model: Model, old: Origin, again: dict[str, Any]) -> dict[str, Any]
     carried |= {"target": list(schema.targets), "ledger": model.manifest.ledger is not None}
     if not schema.guessed:  # numbers that were taken for classes may since have proved not to be
         carried["task"] = "regress" if schema.task == "regress" else "classify"
+    if schema.case in ("fold", "keep"):
+        carried["case"] = schema.case
     carried["ignore"] = [name for name, why in schema.left_out.items() if why == "ignored"]
     if not model.manifest.origin:  # it is from an estimator or from format 1, and kept no options
         carried["numeric"] = [name for name in schema.numbers if name in schema.columns]

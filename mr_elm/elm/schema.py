@@ -22,7 +22,7 @@ class Schema:
     decimal: str = "."  # the first table's mark, assumed where a later file does not prove its own
 
     # A number that is worked out from a column → [that column, the part]. The part is a place in
-    # a vector, "seconds" of a duration, or a date's "weekday", "time", "day", "season" or "trend".
+    # a vector, "seconds" of a duration, or a date's "weekday", "time", "day", "month" or "trend".
     derived: dict[str, list[str]] = field(default_factory=dict)
     spans: dict[str, list[float]] = field(default_factory=dict)  # date column → its trend's ends
     date_order: str = ""  # "dmy" or "mdy", if the first table showed one

@@ -13,8 +13,9 @@ FEW = 20  # a target with at most this many distinct whole numbers is taken for 
 
 def refuse_clashes(column: str, arriving: Collection[str], held: Collection[str] = ()) -> None:
     """`held` are the classes that the model has already."""
-    seen = {fold(name): name for name in held}
-    for name in sorted(set(arriving).difference(held)):
+    new = sorted({name for name in arriving if name not in held})
+    seen = {fold(name): name for name in held} if new else {}
+    for name in new:
         if (other := seen.setdefault(fold(name), name)) != name:
             remedy = "Pass --case fold if they are one, or --case keep if they are two."
             if held and other not in held:
@@ -42,6 +43,6 @@ def check_classes(
         return
     raise DataError(
         f"The target {quote(schema.targets[0])} was taken for classes, because its first sample "
-        f"had only a few whole numbers. But {evidence}. Mend the rows, or train again and say "
+        f"had only a few whole numbers. But {evidence}. Mend the rows, or train or refresh, saying "
         "what the target is, with --task regress or --task classify."
     )

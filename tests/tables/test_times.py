@@ -68,7 +68,15 @@ def test_the_trend_stops_at_the_samples_ends():
 
 @pytest.mark.parametrize(
     "cell",
-    ["2023-02-29", "2024-01-01 25:00:00", "01/02/2024", "2024-01-01 10:00 CST", "1.2.3", "x"],
+    [
+        "2023-02-29",
+        "2024-01-01 25:00:00",
+        "01/02/2024",
+        "2024-01-01 10:00 CST",
+        "1.2.3",
+        "2024-01-01 ١٠:٠٠:٠٠",
+        "x",
+    ],
 )
 def test_what_is_no_date_is_told_apart(cell):
     for other in ("2024-01-01", "5 May 2024 10:00"):

@@ -228,6 +228,13 @@ def test_a_guessed_task_that_proves_wrong_is_refused(later, save, model):
     assert len(mr_elm.update(model / "told", insert=more).classes) == 6 + len(later)
 
 
+def test_refresh_guesses_again_and_keeps_what_it_was_told(save, model):
+    train(save(x=X, code=["a", "A"] * 30, t=list(range(6)) * 10), model, case="keep", null="gap")
+    found = mr_elm.refresh(data=save(x=["gap", *X[1:]], code=["a", "A"] * 30, t=X), model=model)
+    assert found.info()["task"] == "regress"
+    assert found.spec.encoding.categories[0].values == ("A", "a")
+
+
 def test_bytes_that_are_no_text_spoil_only_their_row(save, model, tmp_path):
     cities = [b"north", b"south"] * 30
     frame = pl.DataFrame({"x": X, "city": [*cities[:-1], b"K\xf6ln"], "t": LABELS})

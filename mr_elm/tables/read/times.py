@@ -21,7 +21,7 @@ MONTHS = (
     *("august", "september", "october", "november", "december"),
 )
 
-_ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+][\d:]+)?$"
+_ISO = r"(?-u)^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+][\d:]+)?$"
 _ANY = (
     r"(?is)^(?<day>.*?)(?:(?:[T:]|,? +(?:at )?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
     r"(?::(?<second>[0-9]{2})(?:[.,][0-9]+)?)?(?:\s?(?<half>[ap]m))?"

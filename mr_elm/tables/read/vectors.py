@@ -8,7 +8,7 @@ from mr_elm.tables.read.parquet import plain
 from mr_elm.tables.source import Notation
 from mr_elm.tables.words import NO_NUMBER
 
-BRACKETED = r"(?s)^\s*[\[{].*[\]}]\s*$"
+BRACKETED = r"(?s)^\s*(\[.*\]|\{[^:]*\})\s*$"
 
 
 def lengths(column: pl.Series) -> pl.Series:
