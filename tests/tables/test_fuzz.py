@@ -117,10 +117,10 @@ def test_the_fast_parser_agrees_with_the_careful_one(rows, separator, ending, de
         NAMES,
         True,
         "insert",
-        Dialect(separator, separator != "\x01"),
-        notation,
-        separator.join(NAMES),
-        multiline,
+        dialect=Dialect(separator, separator != "\x01"),
+        notation=notation,
+        header=separator.join(NAMES),
+        multiline=multiline,
     )
     chunk = Chunk(layout, data, Place("data"))
     tidied = chunk._replace(data=tidy(data, layout.dialect, multiline))
