@@ -18,15 +18,30 @@ def run(*line, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_installed_copy_runs_the_demo(way, tmp_path):
-    """The new environment borrows this one's libraries, so that only mr-elm itself is installed."""
-    source, venv = tmp_path / "source", tmp_path / "venv"
+def copy_source(folder):
+    """A build leaves files beside the source, so it is given a copy."""
+    source = folder / "source"
     shutil.copytree(
         ROOT / "mr_elm", source / "mr_elm", ignore=shutil.ignore_patterns("__pycache__")
     )
     for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
+    return source
+
+
+def check_demo(commands):
+    output = run(ROOT / "scripts" / "demo", env=os.environ | {"MR_ELM_BIN": str(commands)})
+    first, updated, retrained, windowed, synced = re.findall(r"digest (\w+)", output)
+    assert first != updated == retrained
+    assert windowed != synced
+    assert "20,000 rows (4,000 inserted, 4,000 expired)" in output
+    assert float(re.search(r"accuracy +([\d.]+)", output)[1]) > 0.7
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_installed_copy_runs_the_demo(way, tmp_path):
+    """The new environment borrows this one's libraries, so that only mr-elm itself is installed."""
+    source, venv = copy_source(tmp_path), tmp_path / "venv"
     run(sys.executable, "-m", "venv", "--without-pip", venv)
     pip = (sys.executable, "-m", "pip", "--python", venv / "bin" / "python")
     if way == "wheel":
@@ -50,9 +65,4 @@ def test_an_installed_copy_runs_the_demo(way, tmp_path):
     assert run(
         venv / "bin" / "python", "-c", "import mr_elm; print(mr_elm.__file__)", cwd=venv
     ).startswith(str(site))
-    output = run(ROOT / "scripts" / "demo", env=os.environ | {"MR_ELM_BIN": str(venv / "bin")})
-    first, updated, retrained, windowed, synced = re.findall(r"digest (\w+)", output)
-    assert first != updated == retrained
-    assert windowed != synced
-    assert "20,000 rows (4,000 inserted, 4,000 expired)" in output
-    assert float(re.search(r"accuracy +([\d.]+)", output)[1]) > 0.7
+    check_demo(venv / "bin")

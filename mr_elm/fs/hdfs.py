@@ -1,21 +1,27 @@
 """HDFS through hdfs-native, which needs no JVM and reads the files in HADOOP_CONF_DIR."""
 
+import io
 import os
 import re
+import tempfile
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, BinaryIO, TypeVar
 
 from mr_elm.errors import NotFoundError, StorageError
-from mr_elm.fs import hadoop_conf, name_nodes, remote
+from mr_elm.fs import data_nodes, hadoop_conf, name_nodes, remote
 from mr_elm.fs.base import Child, Entry, not_found
 from mr_elm.fs.uris import basename, is_hidden, join, temporary_beside
 
 T = TypeVar("T")
 
-_PASSING = re.compile("SafeModeException|RetriableException|DataTransferError|BlocksNotFound")
+_MEMORY_BYTES = 2**24  # of a file being written; a larger one waits on the local disk
+_PASSING = re.compile("DataTransferError|BlocksNotFound")
+# A name node that has just started refuses changes for 30 seconds or more: its "safe mode".
+_STARTING = re.compile("SafeModeException|RetriableException")
+_STARTING_PAUSES = (1, 2, 4, 8, *[10] * 12)
 _REMOTE_MESSAGE = re.compile(r'(?:\w*RPCError\("[\w.$]+"|GSSAPIError\(.*\d), "(.*?)(\\n|"\))')
 _REMEDIES = {
     "is not a directory": "A file is in the place of one of its folders: use another path.",
@@ -79,32 +85,30 @@ def files(uri: str, as_data: bool) -> Iterator[Entry]:
 
 
 def create(uri: str, data: bytes) -> bool:
-    def stage(client: Any) -> None:
-        file = client.create(_path(temporary), _replacing())
-        file.write(data)
-        _close(file)
-
     with _temporary(uri) as temporary:
-        _attempt(uri, stage)
+        _attempt(uri, lambda client: data_nodes.write(client, _path(temporary), io.BytesIO(data)))
         return _rename(temporary, uri, overwrite=False)
 
 
 @contextmanager
 def writer(uri: str) -> Iterator[BinaryIO]:
-    def send(data: bytes) -> None:
-        with _explained(uri):
-            file.write(data)
+    """The bytes are gathered on this machine first, since they may have to be sent twice."""
 
-    with _temporary(uri) as temporary:
-        file = _attempt(uri, lambda client: client.create(_path(temporary), _replacing()))
+    def gather(data: bytes) -> None:
         try:
-            yield remote.sink(send)
-        except BaseException:
-            with suppress(OSError, RuntimeError):
-                file.close()
-            raise
-        with _explained(uri):
-            _close(file)
+            gathered.write(data)
+        except OSError as error:
+            raise StorageError(
+                f"{uri}: {error.strerror}, in {tempfile.gettempdir()}, where a file for HDFS is "
+                "written first. Set TMPDIR to a folder with more space."
+            ) from error
+
+    with _temporary(uri) as temporary, tempfile.SpooledTemporaryFile(_MEMORY_BYTES) as gathered:
+        path = _path(temporary)
+        # An empty file shows at once whether we may write here.
+        _attempt(uri, lambda client: data_nodes.write(client, path, gathered))
+        yield remote.sink(gather)
+        _attempt(uri, lambda client: data_nodes.write(client, path, gathered))
         _rename(temporary, uri, overwrite=True)
 
 
@@ -132,22 +136,6 @@ def _status(uri: str) -> Any:
 def _entry(uri: str, status: Any) -> Entry | None:
     time = status.modification_time  # in milliseconds
     return None if status.isdir else Entry(uri, status.length, time / 1000, str(time))
-
-
-def _replacing() -> Any:
-    """Options that let a second attempt replace the first one's temporary file."""
-    from hdfs_native import WriteOptions
-
-    return WriteOptions(overwrite=True)
-
-
-def _close(file: Any) -> None:
-    try:
-        file.hsync()
-    except RuntimeError as error:
-        if "erasure-coded" not in str(error):  # such a file relies on its parity blocks instead
-            raise
-    file.close()
 
 
 @contextmanager
@@ -188,7 +176,8 @@ def _attempt(uri: str, request: Callable[[Any], T]) -> T:
     with _explained(uri):
         with _lock:
             client = _client(address, hadoop_conf.folder(), os.getenv("HADOOP_USER_NAME"))
-        return remote.retried(lambda: request(client), _is_passing)
+        persistent = partial(remote.retried, lambda: request(client), _is_passing)
+        return remote.retried(persistent, _is_starting, _STARTING_PAUSES)
 
 
 @lru_cache
@@ -207,6 +196,10 @@ def _client(address: str, conf_dir: str, user: str | None) -> Any:
     attempts = "15" if name_nodes.is_name_service(address) else "5"
     defaults = {"dfs.client.failover.max.attempts": attempts}
     return Client(f"hdfs://{address}", defaults | hadoop_conf.settings())
+
+
+def _is_starting(error: Exception) -> bool:
+    return bool(_STARTING.search(str(error)))
 
 
 def _is_passing(error: Exception) -> bool:

@@ -4,7 +4,7 @@ import io
 import os
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO, TypeVar, cast
 
 from mr_elm.errors import StorageError
@@ -16,9 +16,11 @@ PAUSES = (0.1, 0.4, 1.6, 4.0)  # seconds before each further attempt
 _BUFFER_BYTES = 1 << 20
 
 
-def retried(action: Callable[[], T], is_passing: Callable[[Exception], bool]) -> T:
+def retried(
+    action: Callable[[], T], is_passing: Callable[[Exception], bool], pauses: Sequence[float] = ()
+) -> T:
     """The action's result. It is tried again after each passing fault, a few times."""
-    for pause in PAUSES:
+    for pause in pauses or PAUSES:
         try:
             return action()
         except Exception as error:

@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <configuration>
   <!-- Added to each site file by `with-hadoop` for several nodes. A dead one is soon noticed. -->
-  <property><name>yarn.nm.liveness-monitor.expiry-interval-ms</name><value>8000</value></property>
+  <property><name>yarn.nm.liveness-monitor.expiry-interval-ms</name><value>9000</value></property>
+  <property><name>dfs.namenode.heartbeat.recheck-interval</name><value>10000</value></property>
   <property><name>yarn.client.nodemanager-connect.max-wait-ms</name><value>1000</value></property>
   <property>
     <name>yarn.client.nodemanager-connect.retry-interval-ms</name>

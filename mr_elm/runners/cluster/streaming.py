@@ -116,10 +116,17 @@ class Streaming(MRJobBinRunner):
                     self.run()
                 except StepFailedException:
                     raise MrElmError(self.folder.as_given(self._why_failed())) from None
+            self._remove_unfinished_parts()
             groups = self.counters()[0]
             hadoops = {name: count for group in groups.values() for name, count in group.items()}
             shown = {name: hadoops[name] for name in HADOOP_COUNTERS if name in hadoops}
             yield output or self.folder.path(OUTPUT), groups.get(COUNTER_GROUP, {}) | shown
+
+    def _remove_unfinished_parts(self) -> None:
+        """An attempt that Hadoop killed, such as a slow one, leaves its part's temporary file."""
+        for entry in fs.walk(self.job.parquet) if self.job.parquet else ():
+            if entry.uri.endswith(".tmp"):
+                fs.delete(entry.uri)
 
     def planned(self) -> list[str]:
         """The arguments of Hadoop Streaming, for a job that is ready but is not run."""
