@@ -39,6 +39,8 @@ class Dense:
 
     def apply(self, x: np.ndarray, out: np.ndarray, used: np.ndarray | None = None) -> None:
         """Inputs that are not `used` are zero. It is in float32 if no partial sum can round."""
+        if not len(self):
+            return
         matrix, count = self.matrix, x.shape[1]
         if used is not None and len(used) < len(x) and count > 1:
             matrix, x = matrix[:, np.r_[used, -1]], x[used]
@@ -145,6 +147,11 @@ class FittedLayer:
     @property
     def size(self) -> int:
         return len(self.node_units)
+
+    @property
+    def binary(self) -> int:
+        """The last nodes, whose values are 0 or 1."""
+        return self.size - len(self.first) - len(self.second)
 
     def hidden(self, inputs: Inputs, nodes: int | None = None) -> Iterator[np.ndarray]:
         """Hᵀ as int8, (1 + nodes, n): a row of ones, then the first `nodes` nodes."""

@@ -38,6 +38,7 @@ class Layer:
 
     name: ClassVar = "random"
     holds_out: ClassVar = False
+    binary: ClassVar = 0
 
     @property
     def members(self) -> int:

@@ -1,16 +1,20 @@
 """Exact products of integer matrices. Every kernel gives the same integers.
 
-Operands are (vectors, n), with n at most BLOCK. `gram` fills at least the upper triangle.
+Operands are (vectors, n), with n at most BLOCK, or LONG_BLOCK for int8.
+ `gram` fills at least the upper triangle.
 """
 
-from functools import cache
+import operator
+from functools import cache, reduce
 from typing import Any
 
 import numkong
 import numpy as np
 
 BLOCK = 8192  # 8192 · (2²⁰)² = 2⁵³, the last integer up to which float64 has no gaps
+LONG_BLOCK = 2**15  # 2¹⁵ · 127² fits int32
 INT8_DEPTH = 4096  # longer vectors fall out of the first cache, and a third of the speed with them
+FEWEST_BITS = 256  # fewer vectors of bits do not repay a product of their own
 FLOAT32_BLOCK = 1024  # 1024 · 127² < 2²⁴
 
 # numkong's names for processors that multiply int8 faster than BLAS multiplies float32.
@@ -58,35 +62,64 @@ class Int8(Float64):
         return total
 
     def cross(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.asarray(numkong.dots_packed(a, numkong.dots_pack(b)))
+        tops = range(0, a.shape[1], INT8_DEPTH if len(b) > 16 else LONG_BLOCK)
+        pieces = ((a[:, top : top + tops.step], b[:, top : top + tops.step]) for top in tops)
+        products = (numkong.dots_packed(left, numkong.dots_pack(right)) for left, right in pieces)
+        return reduce(operator.iadd, map(np.asarray, products))
 
 
-def fastest(narrow: bool) -> Float64:
-    """A kernel for one thread's use."""
+class WithBits(Float64):
+    """For int8 operands whose last vectors are 0 or 1. Among those, a product counts bits."""
+
+    def __init__(self, kernel: Float64, binary: int) -> None:
+        self._kernel, self._binary = kernel, binary
+
+    def gram(self, a: np.ndarray) -> np.ndarray:
+        dense = len(a) - self._binary
+        total = np.zeros((len(a), len(a)), np.int32)
+        total[:dense, :dense] = self._kernel.gram(a[:dense])
+        total[:dense, dense:] = self._kernel.cross(a[dense:], a[:dense]).T
+        total[dense:, dense:] = numkong.dots_symmetric(np.packbits(a[dense:], 1), dtype="uint1")
+        return total
+
+    def cross(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return self._kernel.cross(a, b)
+
+
+def fastest(narrow: bool, binary: int = 0) -> Float64:
+    """A kernel for one thread's use, for operands whose last `binary` vectors are 0 or 1."""
     # glibc hands freed memory back unless it has seen a larger block freed, so it is shown one.
     # Otherwise each block's temporaries are faulted in afresh, which can double their cost.
     np.empty(31 * 2**20, np.uint8)
     if not narrow:
         return Float64()
-    return Int8() if _int8_is_usable() else Float32()
+    kernel = Int8() if _int8_is_usable() else Float32()
+    return WithBits(kernel, binary) if binary >= FEWEST_BITS and _bits_are_usable() else kernel
 
 
 @cache
 def _int8_is_usable() -> bool:
-    """Whether the processor has int8 products, and they agree with plain integers.
+    capabilities = numkong.get_capabilities()
+    return any(capabilities.get(name) for name in INT8_HARDWARE) and _is_right(Int8())
+
+
+@cache
+def _bits_are_usable() -> bool:
+    return _is_right(WithBits(Float32(), 19))
+
+
+def _is_right(kernel: Float64) -> bool:
+    """Whether it agrees with plain integers on this processor.
 
     The trial has the extreme values, on which a saturating instruction would differ, and sizes
     that leave ragged edges.
     """
-    capabilities = numkong.get_capabilities()
-    if not any(capabilities.get(name) for name in INT8_HARDWARE):
-        return False
-    a = int8_operand(37, 331)
+    a = int8_operand(37, 587)
     a[:] = np.arange(a.size).reshape(a.shape) ** 2 % 255 - 127
-    a[0], a[1] = 127, -127
-    kernel, plain = Int8(), a.astype(np.int64) @ a.T.astype(np.int64)
+    a[0], a[1], a[-19:] = 127, -127, a[-19:] > 0
+    plain = a.astype(np.int64) @ a.T.astype(np.int64)
     same_gram = np.array_equal(np.triu(kernel.gram(a)), np.triu(plain))
-    return same_gram and np.array_equal(kernel.cross(a, a[:5]), plain[:, :5])
+    return same_gram and np.array_equal(kernel.cross(a, a[:18]), plain[:, :18])
 
 
 def int8_operand(vectors: int, length: int) -> np.ndarray:

@@ -30,7 +30,7 @@ GCV_NODES = 3000
 THREADED_NODES = 1500  # a smaller solve gains little from threads, and may lose much
 MOST_LEVERAGE = 0.9  # nearer to interpolation, the residual says nothing about new rows
 FEW_HELD_OUT = 64  # fewer held-out rows than this cannot judge a model
-TRIALS, STRIDE = 3, 3.0  # a fitted layer's ridge is sought in so many steps, of this factor at most
+TRIALS = 3  # a fitted layer's ridge is sought in so many steps at most
 WILD = 20  # standard deviations: the limit of a prediction where the targets' range is not known
 ARRAYS = ("beta", "offsets", "scales", "skills", "limits")
 
@@ -140,7 +140,7 @@ def _validate(
     if min(moments.held_out, moments.sums.rows - moments.held_out) < FEW_HELD_OUT:
         return start, None
     problem = moments.problem(nodes)
-    ridges, beta = problem.search(np.full(nodes, start), np.zeros(nodes, int), trials, STRIDE)
+    ridges, beta = problem.search(np.full(nodes, start), np.zeros(nodes, int), trials)
     squares = np.maximum(moments.held_totals - problem.gain(beta)[0], 0) / moments.held_out
     return float(ridges[0]), 1 - squares / np.maximum(moments.totals / moments.sums.rows, 1e-15)
 

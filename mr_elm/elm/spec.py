@@ -11,7 +11,7 @@ from mr_elm.elm.calibration import Calibration, Link
 from mr_elm.elm.encoding import Category, Encoding, Number
 from mr_elm.elm.fitted import FittedLayer
 from mr_elm.elm.hidden import Layer
-from mr_elm.elm.kernels import BLOCK
+from mr_elm.elm.kernels import BLOCK, LONG_BLOCK
 from mr_elm.elm.packing import Buffers, pack, unpack
 from mr_elm.elm.schema import Schema
 from mr_elm.elm.tally import Counts
@@ -41,7 +41,8 @@ class Spec:
     @property
     def block_rows(self) -> int:
         """The rows in one product: as many as are exact, unless the inputs would be too large."""
-        return min(BLOCK, max(2**23 // self.encoding.width, 512))
+        most = LONG_BLOCK if self.layer.binary > 1000 else BLOCK  # adding to a large U is costly
+        return min(most, max(2**23 // self.encoding.width, 512))
 
     @property
     def sums_bytes(self) -> int:

@@ -12,6 +12,10 @@ from typing import Self
 import numpy as np
 
 HELD_OUT = 8
+# How far, in logarithms, the best ridges are thought to lie from where their search starts: each
+# group's by itself, and all together. This keeps a few held-out rows from choosing wildly.
+APART, TOGETHER = 1.5, 2.0
+LONGEST_STEP, SHORTEST_STEP = 2.0, 0.4  # in logarithms too
 
 
 def is_held_out(fingerprints: np.ndarray) -> np.ndarray:
@@ -39,9 +43,11 @@ class Problem:
     gram: np.ndarray  # (2, L, L)
     cross: np.ndarray  # (2, L, outputs)
     means: np.ndarray  # of the nodes, over the rows to fit
+    total: float  # TᵀT of the held-out rows, over all outputs
+    held_out: int  # their number
 
     @classmethod
-    def of(cls, gram: np.ndarray, cross: np.ndarray) -> Self:
+    def of(cls, gram: np.ndarray, cross: np.ndarray, total: float, held_out: int) -> Self:
         """From sums that still have the constant node, and whose targets are centred already."""
         from scipy.linalg import blas
 
@@ -50,7 +56,7 @@ class Problem:
         for side, whole in zip(centred, gram, strict=True):
             shift = whole[0, 1:] - whole[0, 0] / 2 * means
             blas.dsyr2(-1.0, shift, means, a=side.T, lower=True, overwrite_a=True)
-        return cls(centred, cross[:, 1:] - means[:, None] * cross[:, :1], means)
+        return cls(centred, cross[:, 1:] - means[:, None] * cross[:, :1], means, total, held_out)
 
     def gain(self, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """By how much β lowers each output's held-out squared error, and that error's gradient."""
@@ -60,20 +66,32 @@ class Problem:
         return (beta * (self.cross[1] - slope)).sum(axis=0), 2 * slope
 
     def search(
-        self, ridges: np.ndarray, groups: np.ndarray, trials: int, stride: float
+        self, start: np.ndarray, groups: np.ndarray, trials: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The best ridge for each node among some trials, and its β. A group's move together.
 
-        Each group's ridge moves downhill by a factor, which shrinks whenever it has overshot.
+        It takes Gauss–Newton steps in the logarithms of the ridges.
         """
-        steps, last = np.full(groups.max() + 1, np.log(stride)), np.zeros(groups.max() + 1)
-        found = []
-        for _ in range(trials):
+        from scipy.linalg import blas
+
+        members = groups == np.arange(groups.max() + 1)[:, None]
+        pull = np.linalg.inv(APART**2 * np.eye(len(members)) + TOGETHER**2)
+        moves, found = np.zeros(len(members)), []
+        for trial in range(trials):
+            ridges = start * np.exp(moves)[groups]
             solve = ridge_solver(self.gram[0], ridges)
             beta = solve(self.cross[0])
             gain, slope = self.gain(beta)
-            found.append((gain.sum(), ridges, beta))
-            downhill = np.sign(np.bincount(groups, ridges * (solve(slope) * beta).sum(axis=1)))
-            steps[downhill * last < 0] /= 2
-            ridges, last = ridges * np.exp(steps * downhill)[groups], downhill
-        return max(found, key=lambda trial: trial[0])[1:]
+            noise = max(self.total - gain.sum(), self.total * 1e-4, 1e-9) / self.held_out
+            found.append((self.held_out * np.log(noise) + moves @ pull @ moves, ridges, beta))
+            changes = -solve(np.hstack([beta * (ridges * mask)[:, None] for mask in members]))
+            pushed = blas.dsymm(1.0, self.gram[1].T, changes, lower=True)
+            changes, pushed = (a.reshape(len(beta), len(members), -1) for a in (changes, pushed))
+            gradient = np.einsum("lgk,lk->g", changes, slope) / (2 * noise) + pull @ moves
+            curvature = np.einsum("lgk,lhk->gh", changes, pushed) / noise + pull
+            curvature[np.diag_indices_from(curvature)] *= 1 + 0.15 * trial  # against overshooting
+            step = np.linalg.solve(curvature, gradient).clip(-LONGEST_STEP, LONGEST_STEP)
+            if np.abs(step).max() < SHORTEST_STEP:
+                break
+            moves = moves - step
+        return min(found, key=lambda trial: trial[0])[1:]

@@ -108,7 +108,7 @@ class SummingMapper(Mapper):
 
     @cached_property
     def _kernel(self) -> kernels.Float64:
-        return kernels.fastest(self.spec.layer.narrow)
+        return kernels.fastest(self.spec.layer.narrow, self.spec.layer.binary)
 
     def gram(self, h: np.ndarray) -> np.ndarray:
         """The upper triangle of hᵀh."""

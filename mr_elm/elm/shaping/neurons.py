@@ -8,9 +8,13 @@ import numpy as np
 from mr_elm.elm.fitted import TOP, Dense
 from mr_elm.elm.hidden import COARSE
 
-BATCH = 256
+BATCH, EPOCHS, MOST_STEPS, RATE = 256, 25, 1500, 0.008
 MOST_WORK = 2**35  # multiplications in the forward passes, which bounds the time
 CHECKS = 12  # times that the held-out error is measured; the best weights are kept
+CHECK_ROWS = 4096
+# The weights' decay and the noise on the inputs for 10,000 rows. Fewer rows get more of both,
+# which keeps the network from memorising them.
+DECAY, NOISE = 0.1, 0.08
 
 
 class Trained(NamedTuple):
@@ -35,13 +39,16 @@ def train(
         layer[:-1] = rng.normal(0, 0.6 / np.sqrt(len(layer)), layer[:-1].shape)
     rows, targets, held = _in_units(x), np.ascontiguousarray(t.T, np.float32), _in_units(held_x)
     batch = int(np.clip(len(rows) // 16, 32, BATCH))
-    steps = min(30 * len(rows) // batch, 1500, MOST_WORK // (batch * len(flat)))
+    steps = min(EPOCHS * len(rows) // batch, MOST_STEPS, MOST_WORK // (batch * len(flat)))
     epochs = (rng.permutation(len(rows)) for _ in range(steps * batch // len(rows) + 1))
     order = np.concatenate(list(epochs))
-    best, least = Trained(weights, held_t), np.inf
+    scarcity = min((10_000 / len(rows)) ** 0.5, 4)
+    noises = rng.standard_normal((16 * batch, len(x)), np.float32) * np.float32(NOISE * scarcity)
+    best, least = weights, np.inf
     for step in range(1, steps + 1):
         chosen = order[(step - 1) * batch : step * batch]
-        *layers, outputs = _forward(weights, rows[chosen])
+        top = rng.integers(len(noises) - batch)
+        *layers, outputs = _forward(weights, rows[chosen] + noises[top : top + batch])
         error = (outputs - targets[chosen]) / batch
         for depth in reversed(range(len(weights))):
             np.matmul(layers[depth].T, error, out=gradients[depth][:-1])
@@ -49,20 +56,20 @@ def train(
             if depth:
                 error = error @ weights[depth][:-1].T
                 error *= layers[depth] > 0
-        rate = 0.008 * min(step / 20, 1) * (1 - (step - 1) / steps)
+        rate = RATE * min(step / 20, 1) * (1 - (step - 1) / steps)
         mean += np.float32(0.1) * (gradient - mean)
         square += np.float32(max(0.01, 1 / step)) * (
             gradient * gradient + np.float32(1e-20) - square
         )
-        flat *= np.float32(1 - rate * 0.1 * (10000 / len(rows)) ** 0.5)
+        flat *= np.float32(1 - rate * DECAY * scarcity)
         flat -= np.float32(rate) * mean / (np.sqrt(square) + np.float32(1e-7))
         if step % 64 == 0:  # an idle weight decays towards subnormal numbers, which are slow
             mean[np.abs(mean) < 1e-20] = flat[np.abs(flat) < 1e-12] = 0
         if step * CHECKS // steps > (step - 1) * CHECKS // steps:
-            outputs = _forward(weights, held)[-1].T
-            if (loss := np.square(outputs - held_t).mean()) < least:
-                best, least = Trained([layer.copy() for layer in weights], outputs), loss
-    return best
+            outputs = _forward(weights, held[:CHECK_ROWS])[-1].T
+            if (loss := np.square(outputs - held_t[:, :CHECK_ROWS]).mean()) < least:
+                best, least = [layer.copy() for layer in weights], loss
+    return Trained(best, _forward(best, held)[-1].T)
 
 
 def _views(flat: np.ndarray, shapes: list[tuple[int, int]]) -> list[np.ndarray]:

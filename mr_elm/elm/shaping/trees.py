@@ -8,6 +8,8 @@ import numpy as np
 from mr_elm.elm.fitted import Rules
 
 RATE, SHARE = 0.2, 0.7  # each tree's step, and the share of rows and inputs that it sees
+MOST_LEAVES, ROWS_PER_LEAF, SMALLEST_LEAF, PENALTY = 32, 150, 8, 3
+BIN_ROWS = 2**14  # enough to place the thresholds that a split may use
 PATIENCE = 8  # rounds without a better held-out error, after which boosting stops
 MOST_CELLS = 2**22  # rows × inputs; a larger sample is cut, to bound the time
 
@@ -27,9 +29,11 @@ def grow(
     import xgboost
 
     rows = min(x.shape[1], max(MOST_CELLS // len(x), 2048))
-    data = xgboost.QuantileDMatrix(x[:, :rows].T.astype(np.float32), t[:, :rows].T, nthread=1)
+    table = x[:, :rows].T.astype(np.float32, order="C")
+    bins = xgboost.QuantileDMatrix(table[:BIN_ROWS], nthread=1)
+    data = xgboost.QuantileDMatrix(table, t[:, :rows].T, ref=bins, nthread=1)
     held = xgboost.DMatrix(held_x.T.astype(np.float32), nthread=1)
-    leaves = int(np.clip(rows // 200, 6, 32))
+    leaves = int(np.clip(rows // ROWS_PER_LEAF, 6, MOST_LEAVES))
     leaves = max(min(leaves, most // (4 * len(t))), 2)
     settings = {
         "nthread": 1,  # so that the trees do not depend on the machine's cores
@@ -40,8 +44,8 @@ def grow(
         "grow_policy": "lossguide",
         "max_leaves": leaves,
         "max_depth": 12,
-        "min_child_weight": 15,
-        "lambda": 10,
+        "min_child_weight": SMALLEST_LEAF,
+        "lambda": PENALTY,
         "base_score": 0.0,
         "disable_default_eval_metric": True,
     }
