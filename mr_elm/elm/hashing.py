@@ -21,7 +21,19 @@ def text_hash(text: str) -> int:
 
 
 def fingerprints(grid: np.ndarray, rows: Rows) -> np.ndarray:
-    """One uint64 a row, from its numbers on the grid, its categories and its targets."""
+    """One uint64 a row, by which the ledger knows it."""
+    return with_weights(unweighted_fingerprints(grid, rows), rows.weights)
+
+
+def with_weights(keys: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """A row of weight 1 keeps the fingerprint that it has without one."""
+    if weights is None:
+        return keys
+    return np.where(weights == 1, keys, mix(keys + mix(weights.view(np.uint64) + 1)))
+
+
+def unweighted_fingerprints(grid: np.ndarray, rows: Rows) -> np.ndarray:
+    """From each row's numbers on the grid, its categories and its targets."""
     multipliers = mix(np.arange(1, len(grid) + 1, dtype=np.uint64)) | 1
     state = mix(np.einsum("c,cn->n", multipliers, grid.astype(np.int64).view(np.uint64)))
     for column in rows.categories:

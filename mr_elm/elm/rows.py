@@ -43,11 +43,13 @@ class Rows:
     """`numbers` is (columns, n) with NaN for missing cells.
 
     `targets` is the class of each row, or (targets, n) finite numbers, or None when predicting.
+    `weights` are as `weights.rounded` gives them. Without them, each row weighs 1.
     """
 
     numbers: np.ndarray
     categories: Sequence[Labels] = ()
     targets: Labels | np.ndarray | None = None
+    weights: np.ndarray | None = None
 
     def __len__(self) -> int:
         return self.numbers.shape[1]
@@ -56,7 +58,9 @@ class Rows:
         targets = self.targets
         if targets is not None:
             targets = targets.take(index) if isinstance(targets, Labels) else targets[:, index]
-        return Rows(self.numbers[:, index], [c.take(index) for c in self.categories], targets)
+        categories = [column.take(index) for column in self.categories]
+        weights = None if self.weights is None else self.weights[index]
+        return Rows(self.numbers[:, index], categories, targets, weights)
 
     def blocks(self, most: int) -> Iterator["Rows"]:
         """The rows in order, in equal blocks of at most `most`."""
@@ -76,7 +80,15 @@ class Rows:
             np.hstack([part.numbers for part in parts]),
             [Labels.join(c) for c in zip(*(part.categories for part in parts), strict=True)],
             Labels.join(labels) if labels else np.hstack(values) if values else None,
+            joined_weights([(part.weights, len(part)) for part in parts]),
         )
+
+
+def joined_weights(parts: Sequence[tuple[np.ndarray | None, int]]) -> np.ndarray | None:
+    """From each part's weights, if it has any, and its number of rows."""
+    if all(weights is None for weights, _ in parts):
+        return None
+    return np.hstack([np.ones(count) if weights is None else weights for weights, count in parts])
 
 
 def regrouped(signed: Iterable[tuple[int, Rows]], most: int) -> Iterator[tuple[int, Rows]]:

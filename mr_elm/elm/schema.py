@@ -36,6 +36,10 @@ class Schema:
     guessed: bool = False  # only the first sample says that the target's numbers are classes
     y_columns: tuple[str, ...] = ()  # the targets' names in an estimator's y, if it was a frame
 
+    weight: str | None = None  # the column that holds each row's weight
+    class_weights: dict[str, float] = field(default_factory=dict)  # they multiply a row's own
+    usual_weight: float = 1.0  # this much weight counts as one row when a ridge is chosen
+
     def __hash__(self) -> int:
         """So that work that depends only on the schema can be cached."""
         return hash(self.columns)
@@ -55,10 +59,24 @@ class Schema:
             )
         return replace(self, numbers=numbers, categories=categories, left_out=left_out)
 
+    def with_weight(self, name: str | None) -> Self:
+        """With weights in this column, which is added if the table had none of that name."""
+        if name in self.targets or name in self.features:
+            raise DataError(f"The model learns from {name!r}, so it cannot be the weight as well.")
+        left_out = {column: why for column, why in self.left_out.items() if column != name}
+        if self.weight and self.weight != name:
+            left_out[self.weight] = "ignored"
+        columns = (*self.columns, name) if name and name not in self.columns else self.columns
+        return replace(self, weight=name, columns=columns, left_out=left_out)
+
+    @property
+    def weighted(self) -> bool:
+        return bool(self.weight or self.class_weights)
+
     @cached_property
     def inputs(self) -> tuple[str, ...]:
-        """The columns that are not targets, in the table's order."""
-        return tuple(name for name in self.columns if name not in self.targets)
+        """The columns that are neither a target nor the weight, in the table's order."""
+        return tuple(name for name in self.columns if name not in (*self.targets, self.weight))
 
     @cached_property
     def features(self) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 An array's first axis holds the digits of its integers. Narrow sums have one int64 digit. Wide
 sums have two, worth low + high · 2^LOW_BITS. Either is enough for 10¹² rows.
+Weighted sums, U = HᵀWH and so on, have three, of which the first is a fraction.
 """
 
 from collections import Counter
@@ -17,6 +18,8 @@ from mr_elm.elm.packing import Buffers, pack, unpack
 from mr_elm.elm.spec import Spec, hash_buffers
 
 LOW_BITS = 48
+WEIGHTED_DIGITS = 3
+ROWS = "rows"  # the side sum that counts weighted rows; "rows c:LABEL" counts those of a class
 
 
 class Columns(dict[str, np.ndarray]):
@@ -36,12 +39,13 @@ def zero_u(spec: Spec) -> np.ndarray:
 
 
 def zero_v(spec: Spec) -> Columns:
-    return Columns((1 if spec.layer.narrow else 2, spec.parts, 1 + spec.layer.size))
+    digits = WEIGHTED_DIGITS if spec.schema.weighted else 1 if spec.layer.narrow else 2
+    return Columns((digits, spec.parts, 1 + spec.layer.size))
 
 
 @dataclass(eq=False)
 class Sums:
-    """Node 0 is the constant 1, so u₀₀ counts the rows and v₀ counts each class.
+    """Node 0 is the constant 1, so u₀₀ is the weight of all the rows, and v₀ that of each class.
 
     `squares` has each real target's Σt² under its place j, and that of held-out rows under ~j.
     """
@@ -62,13 +66,28 @@ class Sums:
         return self.v.shape[2]
 
     @property
+    def weighted(self) -> bool:
+        return len(self.u) == WEIGHTED_DIGITS
+
+    @property
+    def weight(self) -> float:
+        """Of all the rows. Unless they are weighted, it is their number."""
+        return float(to_floats(self.u[:, 0, :1])[0])
+
+    @property
     def rows(self) -> int:
-        return int(to_integers(self.u[:, 0, :1])[0])
+        return self._count(ROWS, self.u)
 
     @property
     def class_counts(self) -> dict[str, int]:
-        classes = ((key[2:], column) for key, column in self.v.items() if key.startswith("c:"))
-        return {label: int(to_integers(column[:, 0, :1])[0]) for label, column in classes}
+        """The rows of each class. One whose rows all weigh 0 is no class of the model."""
+        classes = ((key, column) for key, column in self.v.items() if key.startswith("c:"))
+        return {key[2:]: self._count(f"{ROWS} {key}", column) for key, column in classes}
+
+    def _count(self, name: str, digits: np.ndarray) -> int:
+        if self.weighted:
+            return int(np.sum(self.side.get(name, 0)))
+        return int(to_integers(digits[:, 0, :1])[0])
 
     def add_side(self, side: Mapping[str, np.ndarray], add: np.ufunc = np.add) -> None:
         for name, counts in side.items():
@@ -115,7 +134,7 @@ class Sums:
         if self.rows == 0:
             return not (self.u.any() or self.v or self.squares)
         return (
-            min(counts, default=1) > 0
+            min(self.rows, *counts, 1) > 0
             and self.side.get("buckets", np.zeros(1)).min() >= 0
             and min(self.squares.values(), default=0) >= 0
             and bool((self.u[-1][:, diagonal] >= 0).all())
@@ -152,21 +171,31 @@ def upper(order: int) -> np.ndarray:
 
 def carry(digits: np.ndarray) -> np.ndarray:
     """Bring the low digits into [0, 2^LOW_BITS), in place."""
-    if len(digits) == 2:
-        digits[1] += digits[0] >> LOW_BITS
-        digits[0] &= 2**LOW_BITS - 1
+    for place in range(len(digits) - 1):
+        digits[place + 1] += digits[place] >> LOW_BITS
+        digits[place] &= 2**LOW_BITS - 1
     return digits
 
 
 def to_integers(digits: np.ndarray) -> np.ndarray:
-    """Digits → Python integers, in an array of objects."""
-    values = digits[0].astype(object)
-    return values + (digits[1].astype(object) << LOW_BITS) if len(digits) == 2 else values
+    """Digits → Python integers, in an array of objects. They count the lowest digit's steps."""
+    values = digits[-1].astype(object)
+    for digit in digits[-2::-1]:
+        values = (values << LOW_BITS) + digit.astype(object)
+    return values
+
+
+def lowest_step(digits: np.ndarray) -> float:
+    """What 1 in the lowest digit is worth."""
+    return 2.0**-LOW_BITS if len(digits) == WEIGHTED_DIGITS else 1.0
 
 
 def to_floats(digits: np.ndarray) -> np.ndarray:
     """Normalised digits → the nearest float64."""
-    values = digits[0].astype(np.float64)
-    if len(digits) == 2:
-        values += digits[1] * 2.0**LOW_BITS
+    values = digits[-1].astype(np.float64)
+    for digit in digits[-2::-1]:
+        values *= 2.0**LOW_BITS
+        values += digit
+    if len(digits) == WEIGHTED_DIGITS:
+        values *= lowest_step(digits)
     return values

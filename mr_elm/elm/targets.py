@@ -5,6 +5,7 @@ A class is a 0/1 column under "c:LABEL". A real target j is split into limbs: th
 """
 
 import math
+from collections.abc import Callable
 from operator import lshift
 from typing import NamedTuple
 
@@ -21,14 +22,21 @@ POINT = 1080  # no limb weighs less than 2^−POINT, so a target times 2^POINT i
 class Targets(NamedTuple):
     keys: list[str]
     columns: np.ndarray  # Tᵀ: (keys, n)
-    squares: dict[int, int]  # each real target's Σt² · 2^(2·POINT)
+    squares: dict[int, int]  # each real target's Σt² · 2^(2·POINT), in the lowest digit's steps
 
 
-def target_columns(rows: Rows, precision: str) -> Targets:
+Gram = Callable[[np.ndarray], list[list[int]]]  # limbs → their products, summed over the rows
+
+
+def plain_gram(block: np.ndarray) -> list[list[int]]:
+    return list((block @ block.T).astype(np.int64).tolist())
+
+
+def target_columns(rows: Rows, precision: str, gram: Gram = plain_gram) -> Targets:
     labels, dtype = rows.targets, np.int8 if precision == "narrow" else np.float64
     if not isinstance(labels, Labels):
         assert labels is not None
-        return _real_columns(labels, LIMB_BITS[precision], dtype)
+        return _real_columns(labels, LIMB_BITS[precision], dtype, gram)
     check_class_count(len(labels.names))
     columns: np.ndarray = np.zeros((len(labels.names), len(labels.codes)), dtype)
     columns[labels.codes, np.arange(len(labels.codes))] = 1
@@ -54,13 +62,13 @@ def limbs(values: np.ndarray, bits: int) -> dict[int, np.ndarray]:
     return digits
 
 
-def _real_columns(targets: np.ndarray, bits: int, dtype: type) -> Targets:
+def _real_columns(targets: np.ndarray, bits: int, dtype: type, gram: Gram) -> Targets:
     keys, squares = [], {}
     columns: list[np.ndarray] = []
     for j, values in enumerate(targets):
         digits = limbs(values, bits)
         block = np.array(list(digits.values())).reshape(len(digits), len(values))
-        products = (block @ block.T).astype(np.int64).tolist()
+        products = gram(block)
         lowest = min(digits, default=0)
         shifts = [exponent - lowest for exponent in digits]
         square = sum(

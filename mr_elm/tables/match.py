@@ -90,12 +90,16 @@ def matched(uri: str, layout: Layout, schema: Schema, keep: Sequence[str] = ()) 
     _check_kind(uri, layout, schema)
     names, present = layout.names, set(layout.names)
     needed = [*schema.features, *(() if layout.operation == "predict" else schema.targets), *keep]
+    weighs = schema.weight in present or layout.operation not in ("predict", "evaluate")
+    needed += [schema.weight] if schema.weight and weighs else []
     if missing := [name for name in needed if name not in present]:
         remedy = "Add the column, or mend its name."
         if layout.format == "delimited":
             remedy = "Add the column, or mend the header. If that line is a row, pass --no-header."
         if layout.operation == "insert":
             remedy += " If the table has changed for good, run refresh."
+        if missing == [schema.weight]:
+            remedy = "It holds each row's weight. Add it, with 1 for a row of ordinary weight."
         if not schema.task:  # a new model's columns are being gathered from its files
             remedy = "Other files have it. Add it to this one, or leave it out with --ignore."
         raise DataError(
@@ -135,6 +139,8 @@ def _renamed(uri: str, layout: Layout, schema: Schema, keep: Sequence[str]) -> L
         return layout  # `_check_kind` says which column it lacks
     filled = tuple(name for name in columns if schema.left_out.get(name) != "empty")
     orders = [columns, inputs, filled] if operation == "predict" else [columns, filled]
+    if schema.weight and operation in ("predict", "evaluate"):
+        orders += _without_weight(schema, operation)
     if layout.format == "frame":
         orders = [inputs, tuple(name for name in inputs if name not in schema.left_out)]
     for names in orders:
@@ -157,9 +163,23 @@ def _renamed(uri: str, layout: Layout, schema: Schema, keep: Sequence[str]) -> L
     )
 
 
+def _without_weight(schema: Schema, operation: str) -> list[tuple[str, ...]]:
+    """The columns of a headerless file that lacks the weight or, to be predicted, the targets.
+
+    If both are as wide and put the features in other places, a header must say which it is.
+    """
+    unweighted = tuple(name for name in schema.columns if name != schema.weight)
+    unlabelled = tuple(name for name in schema.columns if name not in schema.targets)
+    if operation == "evaluate":
+        return [unweighted]
+    alike = all(unweighted.index(name) == unlabelled.index(name) for name in schema.features)
+    return [unweighted, unlabelled] if alike or len(unweighted) != len(unlabelled) else []
+
+
 def _renamed_libsvm(uri: str, layout: Layout, schema: Schema) -> Layout:
     """The indexes follow the model's columns. A file that lacks both ends may start at 0 or 1."""
-    inputs, first = schema.inputs, layout.first_index
+    inputs = tuple(name for name in schema.columns if name not in schema.targets)  # and the weight
+    first = layout.first_index
     if schema.columns[:2] in (("label", "f0"), ("label", "f1")):  # the model came from LIBSVM
         first = int(schema.columns[1][1])
     elif not layout.first_index_known and len(layout.names) <= len(inputs):

@@ -44,6 +44,8 @@ class RowSample:
             labels.append(rows.targets)
         elif rows.targets is not None:
             arrays["targets"] = rows.targets
+        if rows.weights is not None:
+            arrays["weights"] = rows.weights
         codes = np.array([column.codes for column in labels], np.int32).reshape(-1, len(rows))
         header = {"size": self.size, "names": [column.names for column in labels]}
         data = pack(header, {"numbers": rows.numbers, "codes": codes, **arrays})
@@ -54,7 +56,7 @@ class RowSample:
         header, arrays = unpack(b64decode(text))
         labels = list(map(Labels, header["names"], arrays["codes"].astype(np.intp)))
         targets = arrays["targets"] if "targets" in arrays else labels.pop()
-        rows = Rows(arrays["numbers"], labels, targets)
+        rows = Rows(arrays["numbers"], labels, targets, arrays.get("weights"))
         return cls(header["size"], rows, arrays["hashes"], arrays["copies"])
 
 

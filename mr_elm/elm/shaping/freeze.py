@@ -7,12 +7,12 @@ import numpy as np
 from mr_elm import limits
 from mr_elm.elm.encoding import Encoding
 from mr_elm.elm.fitted import FittedLayer
-from mr_elm.elm.hashing import fingerprints
+from mr_elm.elm.hashing import unweighted_fingerprints
 from mr_elm.elm.hidden import Layer
 from mr_elm.elm.network import Network
-from mr_elm.elm.rows import Rows
+from mr_elm.elm.rows import Index, Rows
 from mr_elm.elm.schema import Schema
-from mr_elm.elm.shaping import columns
+from mr_elm.elm.shaping import columns, resample
 from mr_elm.elm.shaping.calibrate import calibrate
 from mr_elm.elm.shaping.fit import fit_layer
 from mr_elm.elm.shaping.outputs import Outputs
@@ -39,7 +39,11 @@ def _rows_within(width: int, cells: int) -> int:
 
 def freeze(schema: Schema, sample: Rows, network: Network) -> Spec:
     """The spec depends on the sample's cells, not on the order or names of its columns."""
+    sample = resample.weighed(schema, sample)
     fitted = network.kind == "fitted" or (network.kind == "auto" and len(sample) >= FITTED_ROWS)
+    originals: Index = slice(None)
+    if resample.are_counts(schema, sample, 0 if fitted else RANDOM_ROWS):
+        sample, originals = resample.copied(sample, wanted_rows(sample) if fitted else RANDOM_ROWS)
     schema, encoding, sample = _encoded(schema, sample, fitted, unskew=network.kind != "random")
     _check_size(encoding, network)
     keys = _fingerprints(encoding, sample)
@@ -49,17 +53,22 @@ def freeze(schema: Schema, sample: Rows, network: Network) -> Spec:
     order = np.argsort(keys)[:most]
     chosen = sample.take(order)
     bits = _variety(schema, encoding, chosen.take(slice(RANDOM_ROWS)))
-    shaping, outputs = net([Counts.each(keys)]), Outputs.of(schema.task, chosen)
+    chosen, usual = resample.tamed(chosen)
+    drawn = resample.draws(chosen)
+    shaping = net([Counts.each(keys[originals])])
+    outputs = Outputs.of(schema.task, chosen.take(drawn))
     layer: Layer | FittedLayer
     if fitted:
         by_chance = _repeats_by_chance(encoding, chosen, keys[order], bits)
         held = np.arange(len(chosen)) % HELD_OUT == 0 if by_chance else is_held_out(keys[order])
-        layer, trial = fit_layer(encoding, chosen, held, outputs, network)
-        layer = replace(layer, holds_out=not by_chance)
+        layer, trial = fit_layer(encoding, chosen.take(drawn), held[drawn], outputs, network)
+        ridge = layer.ridge * resample.weight_of_draw(chosen)
+        layer = replace(layer, ridge=ridge, holds_out=not by_chance)
     else:
         layer = random_layer(schema, encoding, chosen, network)
         distinct = chosen.take(np.unique(keys[order], return_index=True)[1])
         trial = leave_one_out(layer, encoding, distinct if bits == PLENTY else chosen, outputs)
+    schema = replace(schema, usual_weight=usual)
     return Spec(schema, encoding, layer, bits, calibrate(schema.task, outputs, trial), shaping)
 
 
@@ -88,7 +97,7 @@ def _encoded(
         categories=tuple(category.name for category in encoding.categories),
     )
     values = np.array([x for _, x in numbers], np.float64).reshape(-1, len(sample))
-    return schema, encoding, Rows(values, [x for _, x in categories], sample.targets)
+    return schema, encoding, replace(sample, numbers=values, categories=[x for _, x in categories])
 
 
 def _check_size(encoding: Encoding, network: Network) -> None:
@@ -102,7 +111,8 @@ def _check_size(encoding: Encoding, network: Network) -> None:
 
 def _fingerprints(encoding: Encoding, rows: Rows) -> np.ndarray:
     blocks = rows.blocks(RANDOM_ROWS)
-    return np.concatenate([fingerprints(encoding.encode(part).grid, part) for part in blocks])
+    keys = [unweighted_fingerprints(encoding.encode(part).grid, part) for part in blocks]
+    return np.concatenate(keys)
 
 
 def _variety(schema: Schema, encoding: Encoding, rows: Rows) -> float:

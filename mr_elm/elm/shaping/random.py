@@ -10,6 +10,7 @@ from mr_elm.elm.hidden import SMOOTH_NODES, Layer
 from mr_elm.elm.network import Network
 from mr_elm.elm.rows import Labels, Rows
 from mr_elm.elm.schema import Schema
+from mr_elm.elm.shaping import resample
 from mr_elm.elm.shaping.calibrate import Trial
 from mr_elm.elm.shaping.draw import draw_layer, with_precision
 from mr_elm.elm.shaping.outputs import Outputs
@@ -44,14 +45,16 @@ def leave_one_out(layer: Layer, encoding: Encoding, sample: Rows, outputs: Outpu
     """
     nodes, t = min(layer.size, SMOOTH_NODES), outputs.values(sample)
     h = next(layer.hidden(encoding.encode(sample), nodes))[1:] * layer.node_units[:nodes, None]
-    h -= h.mean(axis=1, keepdims=True)
-    values, vectors = np.linalg.eigh(h @ h.T)
-    h, centred = vectors.T @ h, t - t.mean(axis=1, keepdims=True)
+    w = np.ones(len(sample)) if sample.weights is None else sample.weights / sample.weights.mean()
+    h -= np.average(h, axis=1, weights=w, keepdims=True)
+    values, vectors = np.linalg.eigh((h * w) @ h.T)
+    h, centred = vectors.T @ h, t - np.average(t, axis=1, weights=w, keepdims=True)
     shrink = 1 / (np.maximum(values, 0) + RIDGES[:, None] * len(sample))
-    free = np.maximum(1 - 1 / len(sample) - shrink @ np.square(h), 1e-6)
-    cross = centred @ h.T
+    free = np.maximum(1 - w * (1 / len(sample) + shrink @ np.square(h)), 1e-6)
+    cross = (centred * w) @ h.T
     trials = ((centred - (cross * s) @ h) / f for s, f in zip(shrink, free, strict=True))
-    return Trial(t, t - min(trials, key=lambda residuals: np.square(residuals).sum()))
+    errors, drawn = min(trials, key=lambda e: np.square(e).sum(axis=0) @ w), resample.draws(sample)
+    return Trial(t[:, drawn], (t - errors)[:, drawn])
 
 
 def _needs_wide(layer: Layer, inputs: Inputs, targets: Labels | np.ndarray | None) -> bool:

@@ -30,6 +30,7 @@ class Roles:
     ignore: Sequence[str] = ()
     numeric: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    weight: Sequence[str] = ()  # one column at most
 
     def without(self, names: Sequence[str]) -> "Roles":
         """With nothing said of the kinds of these columns."""
@@ -61,7 +62,8 @@ def row_indexes(names: Sequence[str], first: Source, roles: Roles) -> list[str]:
     nameless = len(list(takewhile(lambda name: not name, first.layout.names)))
     leading = names[:nameless] if first.layout.named else ()
     found = [name for name in names if name in leading or INDEX_NAME.fullmatch(name)]
-    wanted = [resolve(getattr(roles, o), names, o) for o in ("target", "numeric", "categorical")]
+    options = ("target", "numeric", "categorical", "weight")
+    wanted = [resolve(getattr(roles, option), names, option) for option in options]
     return [name for name in found if not any(name in given for given in wanted)]
 
 
@@ -85,6 +87,10 @@ def infer(
     )
     unused = dict.fromkeys(indexes, "row index") | dict.fromkeys(ignored, "ignored")
     data = {*numeric, *categorical, *resolve(roles.target, names, "target")}
+    weight = resolve(roles.weight, names, "weight")
+    if clash := (data | ignored).intersection(weight):
+        raise UsageError(f"{listing(clash)} is the weight, so it can have no other role.")
+    data.update(weight)
     marks = feeds.marking((name for name in names if name not in data), sample)
     unused |= dict.fromkeys(marks, feeds.MARKS)
     rules = with_notation(_told(names, reading, sample), sample)
@@ -94,7 +100,7 @@ def infer(
         for name, unnamed in zip(names, positional(len(names)), strict=True)
         if name == unnamed and name in columns and columns[name].is_empty
     ]
-    real = [name for name in names if name not in (*blank, *indexes, *marks)]
+    real = [name for name in names if name not in (*blank, *indexes, *marks, *weight)]
     real = [name for name in real if name not in unlikely] or real
     targets = resolve(roles.target, names, "target") or tuple(real[-1:])
     if not targets:
@@ -103,7 +109,7 @@ def infer(
         raise UsageError(
             f"{listing(sorted(clash))} has two roles. Give it one, or name another --target."
         )
-    rules = replace(rules, targets=targets)
+    rules = replace(rules, targets=targets, weight=next(iter(weight), None))
     task = roles.task or ("classify" if categorical.intersection(targets) else None)
     rules = with_task(rules, list(read_columns(targets, sample, rules).values()), task)
     if categorical.intersection(targets):
@@ -138,6 +144,8 @@ def with_features(
     """The whole schema. `given` has the kinds of some inputs, and the others are judged here."""
     kinds, flags, scales = {}, dict(rules.flags), dict(rules.scales)
     derived, spans, taken = dict(rules.derived), dict(rules.spans), set(rules.columns)
+    if rules.weight and rules.weight in columns and (size := scale(columns[rules.weight])):
+        scales[rules.weight] = size
     for name in rules.inputs:
         column, kind = columns.get(name), given.get(name)
         may_derive = column and (not kind or (kind == "number" and not column.is_numeric))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from mr_elm.elm import weights
 from mr_elm.elm.rows import Labels, Rows
 from mr_elm.elm.spec import Schema
 from mr_elm.tables.faults import EXAMPLES, quote
@@ -28,11 +29,13 @@ def convert(
     numbers = _numbers(frame, schema.numbers, table.layout.notation, schema, faults)
     table.bad.has_words |= bool(faults)
     categories = [_labels(frame[name], table.layout, schema, faults) for name in schema.categories]
-    targets = None
+    targets = row_weights = None
     if table.layout.operation != "predict":
         targets = _targets(frame, table.layout, schema, faults)
+        if schema.weight and schema.weight in frame.columns:  # `evaluate` can do without
+            row_weights = _weights(frame, table.layout, schema, faults)
     faults = [(replaced.get(name, name), rows, cause) for name, rows, cause in faults]
-    return Rows(numbers, categories, targets), faults
+    return Rows(numbers, categories, targets, row_weights), faults
 
 
 def _numbers(
@@ -102,6 +105,17 @@ def _targets(
     for j in np.flatnonzero(~usable.all(axis=1)):
         faults.append((names[j], np.flatnonzero(~usable[j]), cause))
     return values
+
+
+def _weights(
+    frame: pl.DataFrame, layout: Layout, schema: Schema, faults: list[Fault]
+) -> np.ndarray:
+    [values] = _numbers(frame, [schema.weight], layout.notation, schema, [])
+    legal = weights.are_legal(values)
+    if not legal.all():
+        cause = f"is not {weights.RULE}, which a weight must be"
+        faults.append((schema.weight, np.flatnonzero(~legal), cause))
+    return weights.rounded(np.where(legal, values, 0))
 
 
 def _label_faults(name: str, labels: Labels, numeric: bool) -> Iterator[Fault]:

@@ -45,6 +45,8 @@ class Reader:
         if layout.operation != "predict":
             real = schema.task != "classify"
             columns |= {name: real and name not in schema.derived for name in schema.targets}
+            if schema.weight and schema.weight in layout.names:
+                columns[schema.weight] = True
         if layout.operation == "correct":
             changed = corrections(layout.names, schema)
             columns |= {new: columns[old] for old, new in changed.items() if old in columns}

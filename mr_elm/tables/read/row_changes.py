@@ -83,7 +83,8 @@ def _missing(table: Table, schema: Schema, role: str, name: str) -> np.ndarray:
     """The rows in which the column `name`, read as the model reads `role`, has no value."""
     column, layout = table.frame[name].alias(role), table.layout
     is_label = role in schema.categories or (role in schema.targets and schema.task == "classify")
-    if is_label or role not in (*schema.numbers, *schema.targets) or role in schema.derived:
+    is_number = role in (*schema.numbers, *schema.targets, schema.weight)
+    if is_label or not is_number or role in schema.derived:
         labels = cells.labels(column, layout, schema)
         empty = [not text or (not is_label and text.lower() in NO_NUMBER) for text in labels.names]
         return np.array(empty)[labels.codes]
