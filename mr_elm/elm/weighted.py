@@ -41,7 +41,7 @@ def gram(kernel: kernels.Float64, h: np.ndarray, weights: np.ndarray) -> np.ndar
         chosen, start = h[:, group.rows].astype(np.float64), 0
         for top in range(0, len(h), BAND):
             band = mask[top : top + BAND, top:]
-            end = start + np.count_nonzero(band)
+            end = start + int(np.count_nonzero(band))
             for product, shift in _products(chosen[top : top + BAND], chosen[top:], group, h.dtype):
                 _add_shifted(total[:, start:end], product[band], shift)
             start = end

@@ -33,7 +33,7 @@ def convert(
     if table.layout.operation != "predict":
         targets = _targets(frame, table.layout, schema, faults)
         if schema.weight and schema.weight in frame.columns:  # `evaluate` can do without
-            row_weights = _weights(frame, table.layout, schema, faults)
+            row_weights = _weights(frame[schema.weight], table.layout, schema, faults)
     faults = [(replaced.get(name, name), rows, cause) for name, rows, cause in faults]
     return Rows(numbers, categories, targets, row_weights), faults
 
@@ -107,14 +107,12 @@ def _targets(
     return values
 
 
-def _weights(
-    frame: pl.DataFrame, layout: Layout, schema: Schema, faults: list[Fault]
-) -> np.ndarray:
-    [values] = _numbers(frame, [schema.weight], layout.notation, schema, [])
+def _weights(column: pl.Series, layout: Layout, schema: Schema, faults: list[Fault]) -> np.ndarray:
+    [values] = _numbers(column.to_frame(), [column.name], layout.notation, schema, [])
     legal = weights.are_legal(values)
     if not legal.all():
         cause = f"is not {weights.RULE}, which a weight must be"
-        faults.append((schema.weight, np.flatnonzero(~legal), cause))
+        faults.append((column.name, np.flatnonzero(~legal), cause))
     return weights.rounded(np.where(legal, values, 0))
 
 
