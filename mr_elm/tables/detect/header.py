@@ -167,6 +167,7 @@ def _is_header(table: list[list[str]], known: bool) -> bool:
     """Rules 3 to 6, for the first line of `table`."""
     first, body = table[0], table[1:]
     numbers, above_numbers, comes_again = 0, 0, False
+    only_words = not any(map(is_number, first[:200]))
     for j, cell in enumerate(first[:200]):
         below = [row[j] for row in body if j < len(row) and row[j].lower() not in NO_NUMBER]
         if is_number(cell):
@@ -174,9 +175,9 @@ def _is_header(table: list[list[str]], known: bool) -> bool:
         elif cell.lower() not in NO_NUMBER:
             above_numbers += 2 * sum(map(is_number, below)) > len(below)
             comes_again |= below.count(cell) > (first in body)  # a header may be repeated
+            if above_numbers and only_words:
+                return True
     if not (known or comes_again) and _is_numbered(table, numbers < len(first)):
-        return True
-    if above_numbers and not numbers:
         return True
     return not comes_again and numbers <= above_numbers and (above_numbers > 0 or not known)
 

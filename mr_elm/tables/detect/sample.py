@@ -44,9 +44,9 @@ def sample(sources: Sequence[Source], unused: Collection[str] = ()) -> tuple[lis
 
 def check_start(sources: Sequence[Source], max_bad_rows: int) -> None:
     """Refuse malformed rows at the top of the first file, before an archive is unpacked whole."""
-    for piece in islice(pieces(splits(sources[:1]), _all_columns, PIECE_BYTES // 4), 1):
-        if isinstance(piece, Chunk):
-            next(tables(piece, _all_columns(piece.layout))).bad.check(max_bad_rows)
+    texts = [source for source in sources[:1] if not source.columnar]
+    for piece in islice(pieces(splits(texts), _all_columns, PIECE_BYTES // 4), 1):
+        next(tables(piece, _all_columns(piece.layout))).bad.check(max_bad_rows)
 
 
 def large_sample(sources: Sequence[Source], schema: Schema, wanted: int) -> list[Rows]:

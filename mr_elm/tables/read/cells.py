@@ -69,6 +69,9 @@ def labels(column: pl.Series, layout: Layout, schema: Schema | None = None) -> L
 
 def distinct(column: pl.Series) -> tuple[list[str], np.ndarray]:
     """The column's texts, with "" for missing, and the place among them of each row's."""
+    if column.dtype.is_integer() and not column.has_nulls():  # only the distinct ones are printed
+        values = column.unique().sort()
+        return text(values).to_list(), np.searchsorted(values.to_numpy(), column.to_numpy())
     cells = text(column).fill_null("")
     spellings = cells.unique()
     return spellings.to_list(), cells.cast(pl.Enum(spellings)).to_physical().to_numpy()

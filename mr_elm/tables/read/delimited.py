@@ -14,7 +14,7 @@ import polars as pl
 from mr_elm import limits
 from mr_elm.errors import DataError
 from mr_elm.tables.faults import describe, undecodable
-from mr_elm.tables.read.chunks import count_lines
+from mr_elm.tables.read.chunks import about_lines, count_lines
 from mr_elm.tables.read.escapes import unmask
 from mr_elm.tables.read.records import Record, all_records, header_key, is_blank, tidy
 from mr_elm.tables.read.structure import structure
@@ -67,7 +67,7 @@ def _may_be_regular(chunk: Chunk) -> bool:
     data, width = chunk.data, len(chunk.layout.names)
     if b'"' in data or b"\r" in data:
         return False
-    return width * count_lines(data) <= len(data)
+    return width * about_lines(data) <= 4 * len(data)
 
 
 def _read_quickly(chunk: Chunk, columns: Columns) -> pl.DataFrame | None:

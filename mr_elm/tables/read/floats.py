@@ -9,25 +9,24 @@ If not, the nearest multiple of the next smaller power is.
 import numpy as np
 import polars as pl
 
-FRACTION_BITS = 23
 BLOCK = 2**15  # values at a time, so that every step works in the processor's cache
 
 
 def _scales() -> np.ndarray:
-    """For each sign and exponent, 1 ÷ that power of ten. NaN where it is not exact in float64."""
-    scales = np.full(256, np.nan)
-    for exponent in range(80, 150):
-        gaps_in_one = 2 ** (150 - exponent)
-        scales[exponent] = 10 ** (len(str(gaps_in_one)) - 1)
-    scales[0] = 1  # right for zero, the only common value with this exponent
+    """1 ÷ that power of ten, by a float64's sign and exponent. NaN where it would not be exact."""
+    scales = np.full(2048, np.nan)
+    scales[0] = 1  # for zero
+    for power in range(-47, 23):
+        gaps_in_one = 2 ** (23 - power)  # a float32 has 23 bits after its first
+        scales[1023 + power] = 10 ** (len(str(gaps_in_one)) - 1)
     return np.tile(scales, 2)
 
 
 _SCALES = _scales()
 
 
-def as_printed(values: np.ndarray) -> np.ndarray:
-    result = np.empty(len(values))
+def as_printed(values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    result = np.empty(len(values)) if out is None else out
     with np.errstate(invalid="ignore"):
         for top in range(0, len(values), BLOCK):
             _compute(values[top : top + BLOCK], result[top : top + BLOCK])
@@ -36,14 +35,13 @@ def as_printed(values: np.ndarray) -> np.ndarray:
 
 def _compute(values: np.ndarray, result: np.ndarray) -> None:
     exact = values.astype(np.float64)
-    scales = _SCALES.take((values.view(np.uint32) >> FRACTION_BITS).astype(np.intp), mode="clip")
+    scales = _SCALES.take((exact.view(np.uint64) >> 52).view(np.int64), mode="clip")
     _round(exact, scales, result)
     too_coarse = result.astype(np.float32) != values
     scales *= too_coarse.view(np.uint8) * np.uint8(9) + np.uint8(1)
     _round(exact, scales, result)
-    missed = result.astype(np.float32) != values
-    if missed.any():  # missing cells, and very large or very small numbers
-        rest = np.flatnonzero(missed & ~np.isnan(values))
+    if np.isnan(result.min()):  # missing cells, and very large or very small numbers
+        rest = np.flatnonzero(np.isnan(result) & ~np.isnan(values))
         if len(rest):
             result[rest] = pl.Series(values[rest]).cast(pl.String).cast(pl.Float64).to_numpy()
 

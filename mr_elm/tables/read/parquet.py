@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, cast
 
+import numpy as np
 import polars as pl
 
 from mr_elm import fs
@@ -82,7 +83,7 @@ def as_tables(
     """Arrow's batches, of which the first starts this group."""
     place = Place(source.uri, 0, sum(source.groups[:group]), "row")
     for batch in batches:
-        frame = pl.DataFrame([_series(name, batch[stored]) for stored, name in names.items()])
+        frame = _frame({name: batch[stored] for stored, name in names.items()}, len(batch))
         yield Table(source.layout, frame, place)
         place = place.after(frame.height)
 
@@ -118,9 +119,23 @@ def _longest_text(stream: Any, file: Any, group: int, chunk: Any) -> int:
     return cast(int, pl.Series(first.dictionary).cast(pl.Binary).bin.size().max() or 0)
 
 
+def _frame(arrays: dict[str, Any], height: int) -> pl.DataFrame:
+    """Whole float32 columns are written side by side, so that NumPy gets them without a copy."""
+    floats = [name for name, a in arrays.items() if str(a.type) == "float" and not a.null_count]
+    block, columns = np.empty((len(floats), height)), {}
+    for name, row in zip(floats, block, strict=True):
+        as_printed(np.from_dlpack(arrays[name]), row)
+    if floats:
+        frame = pl.DataFrame(block.T, floats, orient="row")
+        columns = (frame.fill_nan(None) if np.isnan(block.min()) else frame).to_dict()
+    return pl.DataFrame([columns[n] if n in columns else _series(n, a) for n, a in arrays.items()])
+
+
 def _series(name: str, array: Any) -> pl.Series:
     import pyarrow
 
+    if pyarrow.types.is_integer(array.type) and not array.null_count:
+        return pl.Series(name, np.from_dlpack(array))  # which spares loading pyarrow.compute
     if pyarrow.types.is_decimal(array.type) or pyarrow.types.is_timestamp(array.type):
         array = array.cast(pyarrow.string())  # polars refuses some precisions and time zones
     return plain(pl.Series(name, array))
