@@ -58,7 +58,7 @@ class Layer:
 
     def is_exact(self) -> bool:
         """Whether float64 holds every partial sum of the product, even for clipped inputs."""
-        weights, constants = np.abs(self.weights), np.abs(self._constants) * (GRID // COARSE)
+        weights, constants = np.abs(self.weights), np.abs(self.constants) * (GRID // COARSE)
         inputs = weights[..., :-1].sum(axis=2, dtype=np.float64) + weights[..., -1] * float(CLIP)
         return bool((inputs * (GRID * CLIP) + constants).max() < 2**53)
 
@@ -123,7 +123,7 @@ class Layer:
         return matrix
 
     @cached_property
-    def _constants(self) -> np.ndarray:
+    def constants(self) -> np.ndarray:
         """The biases, moved so that the table's first cell is 0."""
         return self.biases + np.ldexp(CELLS / 2 * COARSE / DENSITY, self.shifts)
 
@@ -131,7 +131,7 @@ class Layer:
     def _matrices(self) -> np.ndarray:
         """Weights and constants in table cells. Scaling by powers of two keeps them exact."""
         grid = COARSE if self.narrow else GRID
-        matrices = np.dstack([self.weights, self._constants * (grid // COARSE)])
+        matrices = np.dstack([self.weights, self.constants * (grid // COARSE)])
         matrices *= np.ldexp(DENSITY / grid, -self.shifts)[..., None]
         return matrices
 
@@ -139,18 +139,18 @@ class Layer:
         cells.clip(0, CELLS, out=cells)
         index = cells.astype(np.intp)
         if len(self.kinds) > 1:
-            index += self._table_starts[band]
+            index += self.table_starts[band]
         # Every index is in range: "wrap" is merely the mode with the cheapest check.
         if self.narrow:
             out[:] = self._steps.take(index, mode="wrap")
         else:
-            intercepts, slopes = self._lines
+            intercepts, slopes = self.lines
             cells *= slopes.take(index, mode="wrap")
             cells += intercepts.take(index, mode="wrap")
             np.rint(cells, out=out)
 
     @cached_property
-    def _table_starts(self) -> np.ndarray:
+    def table_starts(self) -> np.ndarray:
         return (np.arange(self.size) % len(self.kinds) * (CELLS + 1))[:, None]
 
     @cached_property
@@ -158,7 +158,7 @@ class Layer:
         return self.tables.astype(np.int8).ravel()
 
     @cached_property
-    def _lines(self) -> tuple[np.ndarray, np.ndarray]:
+    def lines(self) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's straight line, as a function of the position in its table."""
         slopes = np.diff(self.tables.astype(np.float64), append=self.tables[:, -1:])
         return (self.tables - slopes * np.arange(CELLS + 1)).ravel(), slopes.ravel()

@@ -25,9 +25,9 @@ _EXPONENT = r"(?:e[-+]?\d+)?"
 _PLAIN = re.compile(rf"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+){_EXPONENT}|inf|infinity)", re.A)
 _AMBIGUOUS = re.compile(AMBIGUOUS, re.A)
 _GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([., '])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?", re.A)
-_LABEL_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d\d?)?", re.A)
-_CODE = re.compile(r"-?\d+\.\d*[1-9]0+|\d+E\d+", re.A)  # such as version 3.10, or room 2E1
-_INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u2060\ufeff"))
+LABEL_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d\d?)?", re.A)
+CODE = re.compile(r"-?\d+\.\d*[1-9]0+|\d+E\d+", re.A)  # such as version 3.10, or room 2E1
+INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u2060\ufeff"))
 _TYPOGRAPHIC = str.maketrans("‘’“”‐–—−", "''\"\"----")
 
 
@@ -69,7 +69,7 @@ def read_label(cell: str, decimal: str = ".") -> str:
     text = unicodedata.normalize("NFC", cell.strip()).replace("\r\n", "\n").replace("\xa0", " ")
     if text in NOTHING:
         return ""
-    if len(text) < 100 and _LABEL_NUMBER.fullmatch(number := text.replace(decimal, ".")):
+    if len(text) < 100 and LABEL_NUMBER.fullmatch(number := text.replace(decimal, ".")):
         return f"{Decimal(number).normalize(Context(prec=100)) or Decimal(0):f}"
     return text.lower() if text.lower() in BOOLEANS else text
 
@@ -77,12 +77,10 @@ def read_label(cell: str, decimal: str = ".") -> str:
 @lru_cache(maxsize=2**14)
 def tidy_label(cell: str, decimal: str = ".") -> str:
     """`read_label` for format 2: odd spaces go, and a code such as `3.10` stays as it is."""
-    text = " ".join((cell if cell.isascii() else cell.translate(_INVISIBLE)).strip("\0").split())
+    text = " ".join((cell if cell.isascii() else cell.translate(INVISIBLE)).strip("\0").split())
     if text in NULLS:
         return ""
-    return (
-        code if _CODE.fullmatch(code := text.replace(decimal, ".")) else read_label(text, decimal)
-    )
+    return code if CODE.fullmatch(code := text.replace(decimal, ".")) else read_label(text, decimal)
 
 
 @lru_cache(maxsize=2**14)
@@ -91,7 +89,7 @@ def fold(label: str) -> str:
     if not label.isascii():
         label = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", label).casefold())
         label = label.translate(_TYPOGRAPHIC)
-    if label.endswith("0") and "." in label and _CODE.fullmatch(label):
+    if label.endswith("0") and "." in label and CODE.fullmatch(label):
         return label.rstrip("0")
     label = label.lower().rstrip(".") or label
     return "" if label == "null" else label
