@@ -15,7 +15,7 @@ SKEWED = 6  # scale units: a column with a thousandth of its values further out 
 SLOT_VALUES = 32  # in a fitted layer, the values of a category column that get a slot each
 RARE_VALUES = 50_000  # and the further values that it may know
 CURVE_CELLS, ALL_CURVE_CELLS = 4096, 2**22  # a very wide table has coarser curves
-BEYOND = 0.25  # past the sample's range, a curve's slope is this share of the usual one
+BEYOND = 0.15  # past the sample's range, a curve's slope is this share of the usual one
 SCORED_ROWS = 30  # a value with fewer rows has no score, which would only repeat their targets
 MOST_SCORES = 3
 

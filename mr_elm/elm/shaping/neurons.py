@@ -8,7 +8,7 @@ import numpy as np
 from mr_elm.elm.fitted import TOP, Dense
 from mr_elm.elm.hidden import COARSE
 
-BATCH, EPOCHS, MOST_STEPS, RATE = 256, 25, 1500, 0.008
+BATCH, EPOCHS, MOST_STEPS, RATE = 256, 20, 1500, 0.008
 MOST_WORK = 2**35  # multiplications in the forward passes, which bounds the time
 CHECKS = 12  # times that the held-out error is measured; the best weights are kept
 CHECK_ROWS = 4096

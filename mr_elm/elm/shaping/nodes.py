@@ -23,9 +23,9 @@ PROBE_ROWS = 2048  # enough to see the range and spread of a node
 BUCKETS = 16  # values that get no node of their own share one of these, by their targets
 ROWS_PER_RULE = 4
 ROWS_PER_INPUT = 20  # with fewer, a network would memorise its rows, so it is not trained
-SMALL_TABLE = 20_000  # rows, up to which even a single output can afford the larger groups
+SMALL_TABLE = 20_000  # rows, up to which larger groups cost little time
 FEWEST_RULES = 64
-RULES_SUFFICE = 0.85  # the trees' share of the best blend, from which no learned node is kept
+RULES_SUFFICE = 0.7  # the trees' share of the best blend, from which no learned node is kept
 
 
 class Sizes(NamedTuple):
@@ -84,7 +84,9 @@ def _sizes(encoding: Encoding, inputs: int, outputs: int, rows: int) -> Sizes:
     sizes = Sizes()
     if rows < ROWS_PER_INPUT * inputs:
         sizes = sizes._replace(first=0, second=0, linear=512, random=640)
-    elif outputs == 1 and rows > SMALL_TABLE:
+    elif rows <= SMALL_TABLE and outputs > 1:  # most of all, new classes may come
+        sizes = sizes._replace(random=768)
+    elif rows > SMALL_TABLE and outputs == 1:
         sizes = sizes._replace(first=128, second=64, random=128)
     rare = sum(len(category.rare) for category in encoding.categories)
     return sizes._replace(
