@@ -1,6 +1,6 @@
 """The driver: run a job, add its sums to the stored U and V, and solve β."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Unpack
 
 from mr_elm.commands.learning import commit, training, updating
@@ -18,7 +18,7 @@ from mr_elm.commands.verify import comparison
 from mr_elm.errors import MrElmError, WrongDeltaError
 from mr_elm.jobs.mr_delta import SignedAlgorithm1
 from mr_elm.jobs.mr_train import Algorithm1
-from mr_elm.model import URI, Model, load_spec
+from mr_elm.model import URI, Model, load, load_spec
 from mr_elm.runners.run import run
 from mr_elm.store.folder import Folder
 from mr_elm.store.follow import MovedError
@@ -52,7 +52,7 @@ def sync(model: URI, data: Data | None = None, **options: Unpack[SyncOptions]) -
     """
     doubt = ""
     while True:
-        stored = load_spec(model)
+        stored = load(model)
         job, running = syncing(stored, data, options, doubt)
         if job is None:
             return stored
@@ -76,7 +76,7 @@ def refresh(model: URI, data: Data | None = None, **options: Unpack[TrainOptions
     return commit(model, job, run(Algorithm1, job, running), create=False)
 
 
-def merge(output: URI, model: URI) -> Model:
+def merge(output: URI, model: URI, accept_drift: bool = False) -> Model:
     """Commit the output of a job that was run from a plan, or by itself."""
     folder, found = Folder(model), Output(output)
     header, spec = found.describe()
@@ -94,6 +94,7 @@ def merge(output: URI, model: URI) -> Model:
     known = {item.name for item in fields(Job)} - {"spec"}
     sources = found.workspace.sources(header["token"])  # so that a refusal can name the rows
     job = Job(spec=spec, sources=sources, **{key: header[key] for key in known & header.keys()})
+    job = replace(job, accept_drift=job.accept_drift or accept_drift)
     try:
         return commit(model, job, found.results(job), create=not (exists or renews))
     except WrongDeltaError as error:

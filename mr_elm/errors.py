@@ -69,3 +69,7 @@ class DriftError(DataError):
     """A column of the new rows differs grossly from that of the rows that the model holds."""
 
     kind = "drift"
+
+
+class DriftWarning(UserWarning):
+    """As `DriftError`, for rows in memory, which are used all the same."""

@@ -88,6 +88,7 @@ class Model:
             "ridge_auto": manifest.ridge_setting == "auto",
             "precision": layer.precision,
             "ledger": manifest.ledger is not None,
+            "stale": bool(manifest.stale),
             "training_error": manifest.error,
             "validation_error": manifest.validation_error,
             "shaping_rows": manifest.shaping_rows,
@@ -97,11 +98,13 @@ class Model:
             **{key: selection.get(key) or None for key in ("where", "window", "until")},
         }
 
-    def predict(self, X: Any, balanced: bool = False) -> np.ndarray:
-        """Predictions for an array or a data frame. Classes are given as text."""
+    def predict(self, X: Any, balanced: bool = False, threshold: float | None = None) -> np.ndarray:
+        """A prediction for each row of an array, a data frame or a list of dicts. One dict is one
+        row. Classes are given as text. The rarer of two is chosen from the probability `threshold`.
+        """
         from mr_elm.tasks.arrays import predict
 
-        found = predict(self.spec, self.solution, X, balanced)
+        found = predict(self.spec, self.solution, X, balanced, threshold=threshold)
         return np.array(self.classes)[found] if self.spec.schema.task == "classify" else found
 
     def predict_proba(self, X: Any, balanced: bool = False) -> np.ndarray:
@@ -109,6 +112,12 @@ class Model:
         from mr_elm.tasks.arrays import predict
 
         return predict(self.spec, self.solution, X, balanced, proba=True)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """For a regression, the lower and upper bounds that hold this share of the true values."""
+        from mr_elm.tasks.arrays import predict_interval
+
+        return predict_interval(self.spec, self.solution, X, coverage)
 
     def __repr__(self) -> str:
         return f"<Model {self.folder.uri} version {self.version}, {self.rows:,} rows>"

@@ -77,6 +77,10 @@ def _declare(command: str, parser: argparse.ArgumentParser) -> None:
         add("--version", type=int, metavar="N", help="use this version, not the latest")
     if command in ("predict", "evaluate"):
         add("--balanced", action="store_true", help="treat all classes as equally common")
+        chosen = "choose the rarer of two classes, or set a label, from this probability"
+        add("--threshold", type=float, metavar="P", help=chosen)
+    if command in ("update", "sync", "merge"):
+        add("--accept-drift", action="store_true", help="learn rows even if a column looks broken")
     if command in _OWN:
         _OWN[command](add)
     if command in READ_DATA:
@@ -130,14 +134,12 @@ def _update(add: Any) -> None:
     add("--id", metavar="NAME", help="names this delta, so that a retry applies it once")
 
 
-def _accept_drift(add: Any) -> None:
-    add("--accept-drift", action="store_true", help="learn the rows even if a column looks broken")
-
-
 def _predict(add: Any) -> None:
     add("--output", metavar="PATH", help="a .csv or .parquet file; on a cluster, a new folder")
-    add("--keep", action="append", metavar="COL", help="copy a column through as text")
+    add("--keep", action="append", metavar="COL", help="copy a column through")
     add("--proba", action="store_true", help="add each class's probability")
+    bounds = "add lower and upper, which hold this share of the true numbers, such as 0.9"
+    add("--interval", type=float, metavar="SHARE", help=bounds)
     add("--raw", action="store_true", help="do not guard text that a spreadsheet would run")
 
 
@@ -161,7 +163,6 @@ _OWN = {
     "bundle": _bundle,
     "train": _train,
     "refresh": _train,
-    "sync": _accept_drift,
     "update": _update,
     "predict": _predict,
     "tune": _tune,

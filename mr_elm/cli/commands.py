@@ -58,9 +58,8 @@ def _call(command: str, plan: str | None = None, **options: Any) -> Shown:
             return found, text.info if command == "info" else text.pruned
     if command == "sync" and not found.changed:
         log.info("Nothing changed: the model has its table's present rows.")
-    changes = found.manifest.changes if found.changed else {}
-    return found.info() | {
-        "changed": found.changed,
-        "changes": changes,
-        "rows_read": found.rows_read,
-    }, text.change
+    done: dict[str, Any] = {"changes": {}, "incoming": None, "drift": {}}
+    if found.changed:
+        done = {key: getattr(found.manifest, key) for key in done}
+    done |= {"changed": found.changed, "rows_read": found.rows_read}
+    return found.info() | done, text.change

@@ -40,10 +40,14 @@ def change(result: dict[str, Any]) -> str:
         rows += f" ({done})"
     if result["classes"]:
         rows += f", {len(result['classes']):,} classes"
-    return (
-        f"version {result['version']}: {rows}, "
-        f"training RMSE {cell(result['training_error'])}\ndigest {result['digest']}"
-    )
+    lines = [f"version {result['version']}: {rows}, training RMSE {cell(result['training_error'])}"]
+    if incoming := result["incoming"]:
+        key = grids.loss_key(incoming)
+        lines.append(
+            f"new rows, before they were learned: {grids.NAMES[key]} {cell(incoming[key])} "
+            f"(baseline {cell(incoming['baseline'][key])})"
+        )
+    return "\n".join([*lines, f"digest {result['digest']}"])
 
 
 def history(result: dict[str, Any]) -> str:

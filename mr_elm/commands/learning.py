@@ -8,10 +8,11 @@ from typing import Any
 from mr_elm.commands import refusal
 from mr_elm.commands.options import TrainOptions, UpdateOptions, names, paths, take
 from mr_elm.commands.origin import delta_rows, inherited, step, tell_of_edit
+from mr_elm.commands.watch import Watch
 from mr_elm.elm.network import Network, check_ridge
 from mr_elm.errors import DataError, NoRowsError, UsageError, WrongDeltaError, log
 from mr_elm.jobs import deltas, prepare
-from mr_elm.model import URI, Model, load_spec
+from mr_elm.model import URI, Model, load, load_spec
 from mr_elm.runners.running import Running
 from mr_elm.store import follow
 from mr_elm.store.commit import Applied, Delta, apply, create, refuse_existing
@@ -83,12 +84,13 @@ def updating(model: URI, options: UpdateOptions) -> tuple[Job, Running]:
     if id is not None and not 0 < len(id := str(id)) <= 200:
         raise UsageError("An id has 1 to 200 characters.")
     reading, running = take(Reading, given), take(Running, given)
-    stored = load_spec(model)
+    stored = load(model)
     rows = delta_rows(data, stored, given)
     job = prepare.update_job(stored, rows, reading)
     job = deltas.for_update(job, stored, given.get("empty_new"))
     job = replace(job, accept_gap=bool(given.get("accept_gap")))
-    return replace(job, id=id, tile=running.tile), running
+    accept_drift = bool(given.get("accept_drift"))
+    return replace(job, id=id, tile=running.tile, accept_drift=accept_drift), running
 
 
 def commit(model: URI, job: Job, results: Results, create: bool) -> Model:
@@ -110,8 +112,14 @@ def commit(model: URI, job: Job, results: Results, create: bool) -> Model:
     if job.step:
         listing = b64decode(job.step["listing"])
         delta.origin, delta.files = job.step["origin"], {"listing": [listing] if listing else None}
-    is_new = create or job.step.get("action") == "refresh"
-    found = (_create if is_new else _apply)(Folder(model), job, delta)
+    if create or job.step.get("action") == "refresh":
+        found = _create(Folder(model), job, delta)
+    else:
+        watch = Watch(load(model), job, results)
+        delta.watched, delta.objection = watch.fields, watch.objection
+        found = _apply(Folder(model), job, delta)
+        for warning in watch.warnings(found.manifest) if found.changed else ():
+            log.warning(warning)
     return replace(found, rows_read=counts["read"])
 
 

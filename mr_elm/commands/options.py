@@ -98,7 +98,8 @@ class UpdateOptions(ChoiceOptions, total=False):
     """`insert` has new rows, and `expire` has rows as they were learned. `correct` has such rows
     with a new_COL for each column COL that changes. `changes` is a change feed. An `id` names the
     delta, so that a retry applies it once. `empty_new` says whether an empty new_COL cell means
-    "keep" or "missing". `accept_gap` applies a feed even if it skips commits.
+    "keep" or "missing". `accept_gap` applies a feed even if it skips commits. `accept_drift` learns
+    the new rows even if a column looks broken.
     """
 
     insert: Data
@@ -106,6 +107,7 @@ class UpdateOptions(ChoiceOptions, total=False):
     correct: Data
     changes: Data
     id: str | None
+    accept_drift: bool
     empty_new: str | None
     accept_gap: bool
 

@@ -10,6 +10,7 @@ from mr_elm import fs
 from mr_elm.commands.maintain import history
 from mr_elm.commands.options import ChoiceOptions, Names, lists_options, names, take
 from mr_elm.commands.origin import chosen_rows
+from mr_elm.elm.predictions import check_choices
 from mr_elm.errors import DataError, StorageError, UsageError, log
 from mr_elm.fs.uris import basename, split
 from mr_elm.jobs import prepare
@@ -37,6 +38,8 @@ def predict(
     keep: Names | None = None,
     proba: bool = False,
     balanced: bool = False,
+    threshold: float | None = None,
+    interval: float | None = None,
     raw: bool = False,
     version: int | None = None,
     **options: Unpack[ChoiceOptions],
@@ -44,14 +47,19 @@ def predict(
     """Write a prediction for each row, to standard output by default. Gives the number of rows.
 
     `keep` copies columns through, and `proba` adds probabilities. `balanced` treats all classes
-    as equally common. `raw` does not guard text that a spreadsheet would run.
+    as equally common. The rarer of two classes is chosen from the probability `threshold`.
+    `interval` adds bounds that hold that share of the true numbers. `raw` does not
+    guard text that a spreadsheet would run.
     """
     reading, running = take(Reading, options), take(Running, options)
-    stored = _open(model, version, proba or balanced)
+    stored = load(model, version)
+    check_choices(stored.spec, stored.solution, proba or balanced, threshold, interval)
     job = prepare.applying_job(
         "predict", stored, chosen_rows(data, stored, options), reading, names(keep)
     )
-    job = replace(job, proba=proba, balanced=balanced, raw=raw)
+    job = replace(
+        job, proba=proba, balanced=balanced, threshold=threshold, interval=interval, raw=raw
+    )
     uri = None if output in (None, "-") else _destination(output, job, stored)
     findings = (_on_cluster if running.on_cluster else _write)(job, running, uri)
     findings.review(job)
@@ -124,18 +132,22 @@ def evaluate(
     report: URI | None = None,
     importance: bool = False,
     balanced: bool = False,
+    threshold: float | None = None,
     version: int | None = None,
     **options: Unpack[ChoiceOptions],
 ) -> dict[str, Any]:
     """The model's measures on labelled rows, beside those of a constant under "baseline".
 
     `importance` adds how much each column matters. `report` names an HTML page to write.
+    `balanced` and `threshold` choose classes as they do in `predict`.
     """
     reading, running = take(Reading, options), take(Running, options)
-    stored = _open(model, version, balanced)
+    stored = load(model, version)
+    check_choices(stored.spec, stored.solution, balanced, threshold)
     job = replace(
         prepare.applying_job("evaluate", stored, chosen_rows(data, stored, options), reading),
         balanced=balanced,
+        threshold=threshold,
     )
     if report is not None:
         from mr_elm.report.page import page
@@ -148,7 +160,7 @@ def evaluate(
     scores = results.scores
     if not results.findings.counts["evaluate"]:
         raise DataError("There are no rows to evaluate.")
-    result = measures.of(scores, stored.spec, stored.solution)
+    result = measures.of(scores, stored.spec)
     if scores.sample:
         result["importance"] = shuffling.importance(scores.sample, stored.spec, stored.solution)
     if unknown := result.get("unknown_labels"):
@@ -161,13 +173,6 @@ def evaluate(
         with fs.writer(report) as stream:
             stream.write(html.encode())
     return result
-
-
-def _open(model: URI, version: int | None, needs_classes: bool) -> Model:
-    stored = load(model, version)
-    if needs_classes and stored.spec.schema.task == "regress":
-        raise UsageError("--proba and --balanced are for classes, and this model is a regression.")
-    return stored
 
 
 def _destination(output: URI, job: Job, model: Model) -> str:

@@ -61,6 +61,7 @@ class Calibration:
     """The arrays are for a regression, and their first axis is the target."""
 
     error: float  # the validation error of the sample's own model
+    spread: float  # the error of predicting the mean for the same rows
     link: Link
     centres: np.ndarray  # with `scales`, these place the bins of the side sum "targets"
     scales: np.ndarray

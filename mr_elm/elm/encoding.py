@@ -94,6 +94,11 @@ class Encoding:
         return len(self.groups)
 
     @cached_property
+    def centres_and_scales(self) -> np.ndarray:
+        """(2, numbers, 1)"""
+        return np.array([(n.centre, n.scale) for n in self.numbers]).reshape(-1, 2).T[:, :, None]
+
+    @cached_property
     def _flagged(self) -> np.ndarray:
         return np.flatnonzero([number.flagged for number in self.numbers])
 

@@ -10,7 +10,7 @@ from mr_elm.elm.calibration import LEVELS, Link, as_classes, softmax
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
-from mr_elm.errors import MrElmError
+from mr_elm.errors import MrElmError, UsageError
 
 OUTPUT_CELLS = 2**18  # rows × outputs that are worked out at a time
 
@@ -44,6 +44,33 @@ class Predictions:
             return np.where(self.probabilities[:, rarer] >= threshold, rarer, 1 - rarer)
         by_score = self.spec.layer.name == "random" and not self.balanced
         return (self.outputs if by_score else self.probabilities).argmax(axis=1)
+
+
+def check_choices(
+    spec: Spec,
+    solution: Solution,
+    of_classes: bool,
+    threshold: float | None = None,
+    interval: float | None = None,
+) -> None:
+    """Refuse options that do not suit the model. `of_classes` is whether any asks for classes."""
+    regression = spec.schema.task == "regress"
+    if regression and (of_classes or threshold is not None):
+        raise UsageError(
+            "Probabilities, --balanced and --threshold are for classes, and this model is a "
+            "regression."
+        )
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise UsageError(f"The threshold is a probability from 0 to 1, not {threshold}.")
+    if threshold is not None and len(solution.classes) not in (0, 2):
+        raise UsageError(
+            f"A threshold chooses between two classes, and this model has {len(solution.classes)}. "
+            "Use --balanced to favour rare classes, or --proba to decide for yourself."
+        )
+    if interval is not None and not regression:
+        raise UsageError("Intervals are for a regression. For classes, use --proba.")
+    if interval is not None and not 0 < interval < 1:
+        raise UsageError(f"The interval is a share between 0 and 1, such as 0.9, not {interval}.")
 
 
 def rarer_class(solution: Solution) -> int:

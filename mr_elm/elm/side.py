@@ -7,6 +7,7 @@ They add and subtract as exactly as U does.
 - "shaping" counts the copies held of each row that shaped the spec, and "values" the rows that
   have each category value that the spec names. They tell what an erasure has left behind.
 - "targets" counts each real target in bins, which bound the predictions.
+- "profile" has a histogram of each column, with which new rows are compared.
 - Those that start with "sketch" add up an ensemble's hidden rows and targets in buckets. A bucket's
   residual is then the sum of its rows' residuals, which gives the error of the members' mean.
 """
@@ -19,6 +20,7 @@ from mr_elm.elm.encoding import Inputs
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.validation import is_held_out
+from mr_elm.elm.watch import profiles
 
 BUCKETS = 8192  # good to a few percent up to 50,000 distinct rows; past that, copies matter little
 MOST_COPIES = 20.0
@@ -33,6 +35,7 @@ def side_sums(spec: Spec, rows: Rows, x: Inputs, keys: np.ndarray) -> dict[str, 
     side = {"buckets": np.bincount((keys % BUCKETS).astype(np.intp), minlength=BUCKETS)}
     if not (spec.calibration and spec.shaping):
         return side
+    side |= profiles.side_sum(spec, rows, keys)
     shaping, ordered = spec.shaping.keys, np.sort(keys)  # a search is quicker in order
     places = np.minimum(np.searchsorted(shaping, ordered), len(shaping) - 1)
     side["shaping"] = np.bincount(places[shaping[places] == ordered], minlength=len(shaping))

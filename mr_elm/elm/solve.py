@@ -23,6 +23,7 @@ from mr_elm.elm.side import target_limits
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums
 from mr_elm.elm.threads import one_thread
+from mr_elm.elm.watch import profiles
 
 # The spectrum of more nodes than this takes minutes. So a larger layer takes the ridge of its
 # first nodes, grown in proportion: H·Hᵀ grows with the nodes, and the fit follows their ratio.
@@ -32,7 +33,7 @@ MOST_LEVERAGE = 0.9  # nearer to interpolation, the residual says nothing about 
 FEW_HELD_OUT = 64  # fewer held-out rows than this cannot judge a model
 TRIALS = 3  # a fitted layer's ridge is sought in so many steps at most
 WILD = 20  # standard deviations: the limit of a prediction where the targets' range is not known
-ARRAYS = ("beta", "offsets", "scales", "skills", "limits")
+ARRAYS = ("beta", "offsets", "scales", "skills", "limits", "profile")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,7 @@ class Solution:
     error: float  # the root mean square residual on the rows learned, over the outputs
     skills: np.ndarray  # for each output, the share of its variance that is explained on new rows
     limits: np.ndarray  # (2, outputs): the least and the greatest prediction of a real target
+    profile: np.ndarray  # of the rows learned: see `watch.profiles`
 
     @property
     def nodes(self) -> int:
@@ -55,8 +57,16 @@ class Solution:
     @property
     def validation_errors(self) -> np.ndarray:
         """For each output, the root mean square error that is expected on new rows."""
-        spreads = np.sqrt(self.offsets * (1 - self.offsets)) if self.classes else self.scales
-        return np.sqrt(np.maximum(1 - self.skills, 0)) * spreads
+        return np.sqrt(np.maximum(1 - self.skills, 0)) * self._spreads
+
+    @property
+    def _spreads(self) -> np.ndarray:
+        return np.sqrt(self.offsets * (1 - self.offsets)) if self.classes else self.scales
+
+    @property
+    def spread(self) -> float:
+        """The error of predicting the mean."""
+        return _overall(self._spreads)
 
     @property
     def validation_error(self) -> float:
@@ -89,6 +99,7 @@ class Solution:
     def unpack(cls, data: bytes) -> Self:
         header, arrays = unpack(data)
         arrays.setdefault("limits", _wide_limits(arrays["offsets"], arrays["scales"]))  # format 1
+        arrays.setdefault("profile", profiles.held({}))
         return cls(
             classes=header["classes"], ridge=header["ridge"], error=header["error"], **arrays
         )
@@ -129,7 +140,8 @@ def fit_moments(moments: Moments, ridge: Ridge, nodes: int, trials: int = TRIALS
     error, limits = _overall(np.sqrt(residuals / sums.rows) * scales), _wide_limits(offsets, scales)
     if "targets" in sums.side:
         limits = target_limits(spec, sums.side["targets"])
-    return Solution(beta, offsets, scales, moments.classes, ridge, error, skills, limits)
+    profile = profiles.held(sums.side)
+    return Solution(beta, offsets, scales, moments.classes, ridge, error, skills, limits, profile)
 
 
 def _validate(

@@ -65,6 +65,7 @@ class Spec:
         header, arrays = self._contents()
         if self.calibration and self.shaping:
             header |= {"error": self.calibration.error, "link": self.calibration.link}
+            header["spread"] = self.calibration.spread
             arrays |= {key: getattr(self.calibration, key) for key in CALIBRATION}
             arrays |= {"shaping": self.shaping.keys, "copies": self.shaping.counts.astype(np.int32)}
         return pack(header, arrays)
@@ -101,7 +102,8 @@ class Spec:
         if "link" not in header:
             return cls(schema, encoding, layer, header["variety"])
         link, shaping = Link(*header["link"]), Counts(arrays["shaping"], arrays["copies"])
-        calibration = Calibration(header["error"], link, *(arrays[key] for key in CALIBRATION))
+        parts = (arrays[key] for key in CALIBRATION)
+        calibration = Calibration(header["error"], header["spread"], link, *parts)
         return cls(schema, encoding, layer, header["variety"], calibration, shaping)
 
 

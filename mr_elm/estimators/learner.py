@@ -20,10 +20,11 @@ from mr_elm.elm.sums import Sums
 from mr_elm.elm.tally import Counts, net
 from mr_elm.elm.targets import check_class_count
 from mr_elm.elm.threads import one_thread
+from mr_elm.elm.watch import drift, profiles
 from mr_elm.errors import MrElmError, WrongDeltaError
 from mr_elm.jobs.mr_delta import SignedAlgorithm1
 from mr_elm.tables.frames import Features
-from mr_elm.tasks.arrays import slices
+from mr_elm.tasks.arrays import slices, warn_of_drift
 from mr_elm.tasks.job import Job
 
 # A first chunk with fewer distinct rows than FEW says too little about the columns. The rows are
@@ -105,6 +106,11 @@ class Learner:
         self._drop_solution()
 
     def add(self, batch: Batch) -> None:
+        if not self.early and (height := batch.features.height) >= drift.FEWEST:
+            rows = batch.rows(self.spec.schema, slice(0, height, height // profiles.GLANCE + 1))
+            warn_of_drift(
+                self.spec, profiles.held(self.sums.side), profiles.profile(self.spec, rows)
+            )
         if not (self.early and self._refreeze(batch)):
             self._add(batch)
         self.unsaved["insert"] += batch.features.height

@@ -3,11 +3,15 @@
 python -m mr_elm.jobs.mr_delta -r inline --model model --insert new.csv --expire old.csv
 """
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from mr_elm.elm.rows import Rows
+from mr_elm.elm.watch.profiles import profile
 from mr_elm.jobs.mr_train import Algorithm1
+from mr_elm.tables.read.reader import SIGNS, Block
+from mr_elm.tasks.protocol import Record
 from mr_elm.tasks.results import Results
 
 
@@ -23,6 +27,17 @@ class SignedAlgorithm1(Algorithm1):
             super().mapper(sign, rows)
         else:
             self.removed.mapper(sign, rows)
+
+    def watch(self, block: Block) -> None:
+        """Describe the rows' columns, and score the inserted rows before they are learned."""
+        name = "added" if SIGNS[block.kind] > 0 else "removed"
+        self.findings.add_profile(name, profile(self.spec, block.rows))
+        if block.kind == "insert" and self.job.solution:
+            self.score(block.rows)
+
+    def mapper_final(self) -> Iterator[Record]:
+        yield from super().mapper_final()
+        yield "scores", self.scores.dump()
 
     def results(self) -> Results:
         """ΔU = U(added) − U(removed), and ΔV likewise."""

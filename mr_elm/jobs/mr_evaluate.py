@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from mr_elm.elm.predictions import predictions
 from mr_elm.tables.read.reader import Block
 from mr_elm.tables.table import Table
 from mr_elm.tasks.mapper import Mapper
 from mr_elm.tasks.protocol import Record, Value, add_up
-from mr_elm.tasks.results import Results
 from mr_elm.tasks.row_sample import RowSample
 from mr_elm.tasks.scores import Scores
 
@@ -15,13 +13,8 @@ from mr_elm.tasks.scores import Scores
 class Evaluate(Mapper):
     """Each task emits its scores as one record. The driver adds them up."""
 
-    def mapper_init(self) -> None:
-        self.scores = Scores()
-
     def mapper(self, _: Table, block: Block) -> None:
-        assert self.job.solution
-        for found in predictions(self.spec, self.job.solution, block.rows, self.job.balanced):
-            self.scores += Scores.of(found)
+        self.score(block.rows)
         if self.job.sampled:
             self.scores += Scores(sample=RowSample.of(block.rows, self.job.sampled))
 
@@ -30,9 +23,6 @@ class Evaluate(Mapper):
 
     def reducer(self, key: str, parts: Iterable[Value]) -> Iterator[Record]:
         yield from add_up(key, parts)
-
-    def results(self) -> Results:
-        return Results(self.findings, scores=self.scores)
 
 
 if __name__ == "__main__":

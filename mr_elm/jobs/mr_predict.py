@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from mr_elm import fs
-from mr_elm.elm.predictions import Predictions, predictions
+from mr_elm.elm.predictions import Predictions, intervals, predictions
 from mr_elm.elm.rows import Rows
 from mr_elm.errors import UsageError
 from mr_elm.tables.output import FrameWriter, with_gaps
@@ -34,7 +34,7 @@ class Predict(Mapper):
         assert job.solution
         frame = self._no_rows
         if block:
-            parts = predictions(job.spec, job.solution, block.rows, job.balanced)
+            parts = predictions(job.spec, job.solution, block.rows, job.balanced, job.threshold)
             found = [_columns(job, part) for part in parts] or [frame.drop(job.keep)]
             kept = [cells.text(table.frame[name]) for name in job.keep]
             frame = with_gaps(pl.concat(found), block.chosen).select(*kept, pl.all())
@@ -70,12 +70,19 @@ def _columns(job: Job, found: Predictions) -> pl.DataFrame:
         outputs = [schema.spellings.get(label, label) for label in found.solution.classes]
         columns = [pl.Series("prediction", outputs).gather(found.decisions)]
     else:
-        names = [f"prediction_{name}" for name in outputs] if len(outputs) > 1 else ["prediction"]
-        columns = list(map(pl.Series, names, found.decisions.T))
+        columns = _by_target("prediction", outputs, found.decisions)
+    if job.interval:
+        lower, upper = intervals(job.spec, found.solution, found.outputs, job.interval)
+        columns += _by_target("lower", outputs, lower) + _by_target("upper", outputs, upper)
     if job.proba:
         names = [f"probability_{name}" for name in outputs]
         columns += map(pl.Series, names, found.probabilities.T)
     return pl.DataFrame(columns)
+
+
+def _by_target(name: str, targets: list[str], values: np.ndarray) -> list[pl.Series]:
+    names = [f"{name}_{target}" for target in targets] if len(targets) > 1 else [name]
+    return list(map(pl.Series, names, values.T))
 
 
 if __name__ == "__main__":

@@ -133,9 +133,8 @@ def update_job(model: Model, data: Mapping[str, Given], reading: Reading) -> Job
     layouts = {source.layout for source in sources if source.layout.operation == "insert"}
     tell_new_columns((name for layout in layouts for name in layout.names), model.spec.schema)
     ledger = model.manifest.ledger is not None
-    return Job(
-        "update", model.spec, sources, reading.max_bad_rows, ledger=ledger, case=reading.case
-    )
+    job = Job("update", model.spec, sources, reading.max_bad_rows, ledger=ledger, case=reading.case)
+    return replace(job, solution=model.solution if model.rows else None)  # to score the new rows
 
 
 def tell_new_columns(names: Iterable[str], schema: Schema) -> None:

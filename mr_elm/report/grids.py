@@ -69,6 +69,7 @@ def model_facts(info: dict[str, Any]) -> Grid:
         "training RMSE": info["training_error"],
         "validation RMSE": info["validation_error"],
         "shaped by": f"{shaping} rows, of which {left} have left" if info["shaping_rows"] else "",
+        "stale": "yes: run refresh" if info["stale"] else "",
         "ledger": "on" if info["ledger"] else "off: removals are not checked",
         "digest": info["digest"],
     }
@@ -78,7 +79,14 @@ def model_facts(info: dict[str, Any]) -> Grid:
 def history(versions: list[dict[str, Any]]) -> Grid:
     keys = ["version", "time", "action", "id", "insert", "expire", "correct", "rows"]
     lines = ([*(version[key] for key in keys), version["training_error"]] for version in versions)
-    return grid([[*keys, "training RMSE"], *lines])
+    rows = grid([[*keys, "training RMSE"], *lines])
+    if scored := [version["incoming"] for version in versions if version["incoming"]]:
+        key = loss_key(scored[-1])
+        rows[0] += [f"incoming {NAMES[key]}", "baseline"]
+        for row, version in zip(rows[1:], versions, strict=True):
+            incoming = version["incoming"] or {"baseline": {}}
+            row += [cell(incoming.get(key)), cell(incoming["baseline"].get(key))]
+    return rows
 
 
 def loss_key(result: dict[str, Any]) -> str:

@@ -10,42 +10,45 @@ from typing import Any
 import numpy as np
 
 from mr_elm.elm.moments import class_order
-from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
 from mr_elm.report import curves
 from mr_elm.tasks.ranks import Ranking
-from mr_elm.tasks.scores import Scores, surprise
+from mr_elm.tasks.scores import Basis, Scores, surprise
 
 Measures = dict[str, Any]
 
 
-def of(scores: Scores, spec: Spec, solution: Solution) -> Measures:
-    task, rows = spec.schema.task, float(scores.sums["rows"])
+def of(scores: Scores, spec: Spec) -> Measures:
+    task, rows, basis = spec.schema.task, float(scores.sums["rows"]), scores.basis
+    assert basis
     means = {name: total / rows for name, total in scores.sums.items()}
     if task == "regress":
-        measures = _regression(means, spec, solution)
+        measures = _regression(means, spec, basis)
     elif task == "classify":
-        measures = _classes(scores, means, spec, solution)
+        measures = _classes(scores, means, spec, basis)
     else:
-        measures = _labels(scores, means, spec, solution)
+        measures = _labels(scores, means, spec, basis)
     return {"task": task, "rows": round(rows), **measures}
 
 
-def judged(scores: Scores, solution: Solution) -> dict[int, Ranking]:
+def brief(measures: Measures) -> Measures:
+    """The overall figures alone, which hold no text of any row."""
+    return {key: measures[key] for key in ("rows", *measures["baseline"], "baseline")}
+
+
+def judged(scores: Scores) -> dict[int, Ranking]:
     """The rankings that the overall measures are the mean of: of two classes, only the rarer."""
-    rankings = scores.ranks.rankings()
-    if len(solution.classes) != 2:
-        return rankings
-    rarer = int(solution.offsets[1] <= solution.offsets[0])
-    return {rarer: rankings[rarer]}
+    assert scores.basis
+    rankings, positive = scores.ranks.rankings(), scores.basis.positive
+    return rankings if positive is None else {positive: rankings[positive]}
 
 
-def _regression(means: Measures, spec: Spec, solution: Solution) -> Measures:
+def _regression(means: Measures, spec: Spec, basis: Basis) -> Measures:
     """With several targets, the overall RMSE and MAE are over all cells, and R² is their mean."""
 
     def of_errors(squared: np.ndarray, absolute: np.ndarray) -> tuple[Measures, np.ndarray]:
         with np.errstate(all="ignore"):
-            rmse, mae = np.sqrt(squared) * solution.scales, absolute * solution.scales
+            rmse, mae = np.sqrt(squared) * basis.scales, absolute * basis.scales
             variance = means["tt"] - means["t"] ** 2
             r2 = np.where(variance > 1e-14 * means["tt"], 1 - squared / variance, np.nan)
         overall = np.hypot.reduce(rmse / np.sqrt(len(rmse))), mae.mean(), r2.mean()
@@ -61,29 +64,27 @@ def _regression(means: Measures, spec: Spec, solution: Solution) -> Measures:
     }
 
 
-def _classes(scores: Scores, means: Measures, spec: Spec, solution: Solution) -> Measures:
-    unknown = sorted(
-        {true for true, _ in scores.pairs}.difference(solution.classes), key=class_order
-    )
-    places = {label: place for place, label in enumerate(solution.classes + unknown)}
+def _classes(scores: Scores, means: Measures, spec: Spec, basis: Basis) -> Measures:
+    unknown = sorted({true for true, _ in scores.pairs}.difference(basis.classes), key=class_order)
+    places = {label: place for place, label in enumerate(basis.classes + unknown)}
     matrix = np.zeros((len(places), len(places)), np.int64)
     for (true_label, guess), count in scores.pairs.items():
         matrix[places[true_label], places[guess]] = count
     labels = [spec.schema.spellings.get(label, label) for label in places]
     hits, true = matrix.diagonal(), matrix.sum(axis=1)
-    shares = np.r_[solution.offsets, np.zeros(len(unknown))]
-    rankings = judged(scores, solution)
+    shares = np.r_[basis.offsets, np.zeros(len(unknown))]
+    rankings = judged(scores)
 
     def of_hits(hits: np.ndarray) -> Measures:
         recalls = hits[true > 0] / true[true > 0]
         return {"accuracy": float(hits.sum() / true.sum()), "balanced_accuracy": _mean(recalls)}
 
     baseline = of_hits(true * (np.arange(len(true)) == shares.argmax()))
-    baseline |= _chances(surprise(shares) @ true / true.sum(), _constant(rankings, solution))
+    baseline |= _chances(surprise(shares) @ true / true.sum(), _constant(rankings, basis))
     return {
         **of_hits(hits),
         **_chances(means["loss"], list(rankings.values())),
-        "positive": labels[min(rankings)] if len(solution.classes) == 2 else None,
+        "positive": None if basis.positive is None else labels[basis.positive],
         "baseline": baseline,
         "calibration": curves.calibration(list(rankings.values())),
         "per_class": _per_class(scores, labels, hits, matrix.sum(axis=0), true),
@@ -93,9 +94,9 @@ def _classes(scores: Scores, means: Measures, spec: Spec, solution: Solution) ->
     }
 
 
-def _labels(scores: Scores, means: Measures, spec: Spec, solution: Solution) -> Measures:
+def _labels(scores: Scores, means: Measures, spec: Spec, basis: Basis) -> Measures:
     """`accuracy` counts rows with every label right; `label_accuracy` counts labels."""
-    rankings, shares, true = judged(scores, solution), solution.offsets, means["true"]
+    rankings, shares, true = judged(scores), basis.offsets, means["true"]
     constant_loss = surprise(shares) * true + surprise(1 - shares) * (1 - true)
     counts = (scores.sums[name] for name in ("hits", "guessed", "true"))
     return {
@@ -105,17 +106,17 @@ def _labels(scores: Scores, means: Measures, spec: Spec, solution: Solution) -> 
         "baseline": {
             "accuracy": float(means["all usual"]),
             "label_accuracy": _mean(np.where(shares > 0.5, true, 1 - true)),
-            **_chances(constant_loss.mean(), _constant(rankings, solution)),
+            **_chances(constant_loss.mean(), _constant(rankings, basis)),
         },
         "calibration": curves.calibration(list(rankings.values())),
         "per_class": _per_class(scores, list(spec.schema.targets), *counts),
     }
 
 
-def _constant(rankings: dict[int, Ranking], solution: Solution) -> list[Ranking]:
+def _constant(rankings: dict[int, Ranking], basis: Basis) -> list[Ranking]:
     """The baseline's rankings: all the rows are in one bin."""
     return [
-        Ranking(*np.c_[[solution.offsets[place], ranking.hits.sum(), ranking.misses.sum()]])
+        Ranking(*np.c_[[basis.offsets[place], ranking.hits.sum(), ranking.misses.sum()]])
         for place, ranking in rankings.items()
     ]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mr_elm.elm.predictions import predictions
 from mr_elm.model import Model
 from mr_elm.report import curves, grids, measures, plots
 from mr_elm.report.measures import Measures
@@ -38,7 +39,7 @@ def page(model: Model, result: Measures, scores: Scores, history: list[dict[str,
     info, regression = model.info(), result["task"] == "regress"
     sections = [
         *_against_baseline(result),
-        *(_residuals(model, scores) if regression else _probabilities(model, result, scores)),
+        *(_residuals(model, scores) if regression else _probabilities(result, scores)),
         *_importance(result),
         *_breakdown(result),
         *_versions(history),
@@ -69,13 +70,14 @@ def _residuals(model: Model, scores: Scores) -> Sections:
     assert scores.sample
     rows = scores.sample.draw(min(POINTS, int(scores.sample.copies.sum())))
     assert isinstance(rows.targets, np.ndarray)
-    predicted = model.solution.outputs(model.spec, rows)[:, 0]
+    parts = predictions(model.spec, model.solution, rows)
+    predicted = np.concatenate([part.decisions[:, 0] for part in parts])
     note = _note(f"A dot for each of {len(rows):,} rows, for {model.spec.schema.targets[0]}.")
     yield "Residuals", note + plots.against_truth(predicted, rows.targets[0])
 
 
-def _probabilities(model: Model, result: Measures, scores: Scores) -> Sections:
-    rankings = list(filter(curves.is_mixed, measures.judged(scores, model.solution).values()))
+def _probabilities(result: Measures, scores: Scores) -> Sections:
+    rankings = list(filter(curves.is_mixed, measures.judged(scores).values()))
     if rankings:
         which = f"the class {result['positive']}" if result.get("positive") else "each class"
         note = _note(
@@ -108,7 +110,7 @@ def _breakdown(result: Measures) -> Sections:
 
 
 def _versions(history: list[dict[str, Any]]) -> Sections:
-    watched = [version for version in history if version.get("incoming")]
+    watched = [version for version in history if version["incoming"]]
     if not watched:
         return
     numbers, scores = [v["version"] for v in watched], [v["incoming"] for v in watched]

@@ -13,7 +13,8 @@ from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums
 from mr_elm.elm.tally import Tally
 from mr_elm.elm.targets import check_class_count
-from mr_elm.errors import MrElmError, WrongDeltaError, log
+from mr_elm.elm.watch.staleness import staleness
+from mr_elm.errors import DriftError, MrElmError, WrongDeltaError, log
 from mr_elm.store import feed_commits, ledger, receipts, replays
 from mr_elm.store.feed_commits import Commits
 from mr_elm.store.folder import Draft, Folder, LostRaceError
@@ -37,11 +38,14 @@ class Delta:
     commits: Commits = field(default_factory=Commits)
     origin: dict[str, Any] | None = None  # for the manifest, if the sums are a table's present rows
     files: receipts.Files = field(default_factory=dict)  # more to store with it
+    watched: dict[str, Any] = field(default_factory=dict)  # the manifest's fields about new rows
+    objection: str = ""  # why its rows look broken. A delta that is only repeated is not refused.
 
     @property
     def given(self) -> dict[str, Any]:
         """What `commit` records of it."""
         given = {"id": self.id, "changes": self.changes, "fingerprints": self.fingerprints}
+        given |= self.watched
         return given if self.origin is None else given | {"origin": self.origin}
 
     @property
@@ -94,7 +98,10 @@ def commit(
     "spec", or None to drop one. `fields` are set in the manifest. `fingerprints` are added to the
     ledger, if there is one: to start it again, give `ledger=[]` too.
     """
-    manifest = replace(replace(base, action=action, id=None, changes={}, restored=0), **fields)
+    manifest = replace(
+        base, action=action, id=None, changes={}, restored=0, incoming=None, drift={}
+    )
+    manifest = replace(manifest, **fields)
     files = dict(files or {})
     kept = {kind: file for kind, file in base.files.items() if kind not in files}
     if model:
@@ -109,12 +116,13 @@ def commit(
         manifest = replace(manifest, rows=sums.rows, classes=sums.class_counts, digest=digest)
         shaping, removed = shaping_rows(spec, sums) or (None, None)
         manifest = replace(manifest, shaping_rows=shaping, shaping_rows_removed=removed)
-        manifest = replace(manifest, ridge=None, error=None, validation_error=None)
+        manifest = replace(manifest, ridge=None, error=None, validation_error=None, stale="")
         if sums.rows:
             solution = solve(spec, sums, manifest.ridge_setting, manifest.nodes)
             files["solution"] = solution.pack()
             manifest = replace(manifest, ridge=solution.ridge, error=solution.error)
             manifest = replace(manifest, validation_error=solution.validation_error)
+            manifest = replace(manifest, stale=staleness(spec, solution, sums.rows))
     with Draft(folder, base.version + 1) as draft:
         written = {kind: draft.write(kind, data) for kind, data in files.items() if data}
         runs = manifest.ledger
@@ -187,6 +195,8 @@ def _apply(
         commits.check_start(audit, unique_rows=spec.variety >= PLENTY)
     if audit and audit.unknown:
         raise WrongDeltaError(explain(audit))
+    if delta.objection:
+        raise DriftError(delta.objection)
     sums = Sums.unpack(folder.read(head.files["sums"]))
     sums += delta.sums
     if not sums.is_possible():

@@ -8,11 +8,13 @@ from mr_elm.elm.network import Ridge
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums
 from mr_elm.elm.tally import Counts, Tally
-from mr_elm.errors import WrongDeltaError
+from mr_elm.errors import DriftError, WrongDeltaError
 from mr_elm.store import ledger, receipts
 from mr_elm.store.commit import Applied, Delta, commit, new_classes
 from mr_elm.store.folder import Folder
 from mr_elm.store.manifest import Manifest
+
+REWRITTEN = 1.1  # rows read for each new row, past which the others would flatter a score
 
 
 class MovedError(WrongDeltaError):
@@ -81,6 +83,11 @@ def advance(folder: Folder, spec: Spec, delta: Delta, base: str, whole: bool) ->
                 "The sync would leave the model without rows, so it is unchanged. Check that the "
                 "table was not emptied by mistake, and that --until lies among its dates."
             )
+        if delta.objection:
+            raise DriftError(delta.objection)
+        incoming = delta.watched.get("incoming")
+        if incoming and incoming["rows"] > REWRITTEN * delta.changes["insert"]:
+            delta.watched["incoming"] = None  # rows that the model holds are no fair test of it
         files = receipts.appended(folder, head, delta.receipt(latest + 1, audit)) | delta.files
         new = commit(folder, head, "sync", model=(spec, sums), files=files, **delta.given)
         return Applied(new, True, list(new_classes(head, new)))
@@ -99,7 +106,7 @@ def renew(folder: Folder, spec: Spec, delta: Delta, base: str, ridge: Ridge, nod
         delta.changes |= {"insert": max(delta.sums.rows - head.rows, 0), "expire": gone}
         receipt = replace(delta.receipt(latest + 1, None), added=1, removed=1)
         files = receipts.for_new_spec(folder, head, receipt) | delta.files | {"spec": spec.pack()}
-        empty = replace(head, ridge_setting=ridge, nodes=nodes)
+        empty = replace(head, ridge_setting=ridge, nodes=nodes, broken={})
         empty = replace(empty, ledger=[] if delta.fingerprints else None)
         new = commit(folder, empty, "refresh", model=(spec, delta.sums), files=files, **delta.given)
         return Applied(new, True, [])

@@ -50,6 +50,10 @@ class Manifest:
     validation_error: float | None = None
     shaping_rows: int | None = None  # the rows that shaped the spec
     shaping_rows_removed: int | None = None  # and how many of those have left
+    incoming: dict[str, Any] | None = None  # the measures on the inserted rows, before the update
+    drift: dict[str, float] = field(default_factory=dict)  # how far their columns had moved
+    broken: dict[str, str] = field(default_factory=dict)  # column → the fault last accepted in it
+    stale: str = ""  # why the layer should be shaped again
     files: dict[str, File] = field(default_factory=dict)
     ledger: list[Run] | None = None
     origin: dict[str, Any] = field(default_factory=dict)  # train's options, and the table followed
@@ -72,7 +76,13 @@ class Manifest:
         named = {name: getattr(self, name) for name in ("version", "time", "action", "id")}
         changes = {name: self.changes.get(name, 0) for name in ("insert", "expire", "correct")}
         totals = {"rows": self.rows, "training_error": self.error, "digest": self.digest}
-        return named | changes | totals | {"validation_error": self.validation_error}
+        return (
+            named
+            | changes
+            | totals
+            | {"incoming": self.incoming, "drift": self.drift}
+            | {"validation_error": self.validation_error}
+        )
 
     def dump(self) -> bytes:
         body = json.dumps({"format": FORMAT, **asdict(self)})

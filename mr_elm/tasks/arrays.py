@@ -1,5 +1,6 @@
 """A solution applied to a table in memory."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from mr_elm.elm import threads
-from mr_elm.elm.predictions import Predictions
+from mr_elm.elm.predictions import Predictions, check_choices, intervals
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.schema import Schema
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
-from mr_elm.errors import UsageError
+from mr_elm.elm.watch import drift, profiles
+from mr_elm.errors import DriftWarning
 from mr_elm.tables import dicts
 from mr_elm.tables.frames import Features
 
@@ -27,20 +29,55 @@ def slices(spec: Spec, height: int) -> tuple[list[slice], int]:
 
 
 def predict(
-    spec: Spec, solution: Solution, X: Any, balanced: bool = False, proba: bool = False
+    spec: Spec,
+    solution: Solution,
+    X: Any,
+    balanced: bool = False,
+    proba: bool = False,
+    threshold: float | None = None,
 ) -> np.ndarray:
     """Probabilities; or each row's place among the classes; or its targets, as a vector if one."""
-    if proba and spec.schema.task == "regress":
-        raise UsageError("Probabilities are for classes, and this model is a regression.")
+    check_choices(spec, solution, proba, threshold)
+
+    def answer(rows: Rows, outputs: np.ndarray) -> np.ndarray:
+        found = Predictions(spec, solution, rows, outputs, balanced, threshold)
+        return found.probabilities if proba else found.decisions
+
+    found = _answers(spec, solution, X, answer)
+    return found if proba else _flat_if_one(found)
+
+
+def predict_interval(
+    spec: Spec, solution: Solution, X: Any, coverage: float
+) -> tuple[np.ndarray, np.ndarray]:
+    check_choices(spec, solution, False, interval=coverage)
+    outputs = _answers(spec, solution, X, lambda _, outputs: outputs)
+    lower, upper = intervals(spec, solution, outputs, coverage)
+    return _flat_if_one(lower), _flat_if_one(upper)
+
+
+def _flat_if_one(values: np.ndarray) -> np.ndarray:
+    return values[:, 0] if values.shape[1:] == (1,) else values
+
+
+def _answers(
+    spec: Spec, solution: Solution, X: Any, answer: Callable[[Rows, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """`answer` is given each block of rows, and their outputs."""
     height, read = _reader(X, spec.schema)
+
+    glances = []
 
     def work(index: slice) -> np.ndarray:
         rows = read(index)
-        found = Predictions(spec, solution, rows, solution.outputs(spec, rows), balanced)
-        return found.probabilities if proba else found.decisions
+        if len(rows) >= drift.FEWEST:
+            glances.append(profiles.glance(spec, rows))
+        return answer(rows, solution.outputs(spec, rows))
 
     found = np.concatenate(list(threads.in_order(work, *slices(spec, height))))
-    return found[:, 0] if found.shape[1:] == (1,) and not proba else found
+    if glances:
+        warn_of_drift(spec, solution.profile, np.sum(glances, axis=0))
+    return found
 
 
 def _reader(X: Any, schema: Schema) -> tuple[int, Callable[[slice], Rows]]:
@@ -50,3 +87,8 @@ def _reader(X: Any, schema: Schema) -> tuple[int, Callable[[slice], Rows]]:
         return len(rows), lambda index: rows if index == slice(None) else rows.take(index)
     features = X if isinstance(X, Features) else Features(X)
     return features.height, partial(features.rows, schema)
+
+
+def warn_of_drift(spec: Spec, held: np.ndarray, profile: np.ndarray) -> None:
+    if warning := drift.warning(spec, held, profile):
+        warnings.warn(warning, DriftWarning, stacklevel=2)

@@ -66,6 +66,8 @@ class Output:
                     headers.append(value)
                 elif name == "count":
                     results.findings.counts[fields[0]] += value
+                elif name == "profile":
+                    results.findings.add_profile(fields[0], value.digits[0])
                 elif name == "bad":
                     results.findings.bad.count += value
                 elif name == "example":

@@ -31,6 +31,7 @@ HEADER = (
     "shape",
     "counter",
     "accept_gap",
+    "accept_drift",
 )
 
 
@@ -89,6 +90,7 @@ def _ledger_records(total: Counts) -> Iterator[Record]:
 
 def findings_records(findings: Findings) -> Iterator[Record]:
     yield from ((f"count,{quote(name)}", count) for name, count in findings.counts.items())
+    yield from ((f"profile,{name}", Tile(cells[None])) for name, cells in findings.profiles.items())
     yield "bad", findings.bad.count
     yield from (("example", json.dumps(example)) for example in findings.bad.examples)
 

@@ -12,6 +12,7 @@ import numpy as np
 from mr_elm.elm import kernels
 from mr_elm.elm.encoding import KNOWN_VALUES, Inputs
 from mr_elm.elm.hashing import fingerprints
+from mr_elm.elm.predictions import predictions
 from mr_elm.elm.rows import Rows, regrouped
 from mr_elm.elm.side import side_sums, sketch
 from mr_elm.elm.spec import Spec
@@ -19,6 +20,7 @@ from mr_elm.elm.sums import Sums, upper
 from mr_elm.elm.tally import Counts, Tally
 from mr_elm.elm.targets import Targets, check_class_count, target_columns
 from mr_elm.elm.validation import is_held_out
+from mr_elm.elm.watch import profiles
 from mr_elm.tables.faults import EXAMPLES, quote
 from mr_elm.tables.read.reader import SIGNS, Block, Reader
 from mr_elm.tables.read.splits import Piece
@@ -26,6 +28,7 @@ from mr_elm.tables.table import Table
 from mr_elm.tasks import signatures
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.results import UNSEEN, Findings, Results
+from mr_elm.tasks.scores import Scores
 
 CARRY_EVERY = 512  # blocks, each of which adds at most 2⁵³ to an int64 digit
 
@@ -50,7 +53,7 @@ class Mapper:
 
     def results(self) -> Results:
         """What `mapper_final` emits, for a runner that needs no shuffle. It is called once."""
-        return Results(self.findings)
+        return Results(self.findings, scores=self.scores)
 
     @property
     def spec(self) -> Spec:
@@ -59,6 +62,10 @@ class Mapper:
     @cached_property
     def findings(self) -> Findings:
         return Findings()
+
+    @cached_property
+    def scores(self) -> Scores:
+        return Scores()
 
     @cached_property
     def fingerprints(self) -> Tally:
@@ -80,9 +87,20 @@ class Mapper:
             blocks = signatures.signed(job, table, blocks, counts)
             for block in blocks:
                 counts.update({block.kind: len(block.rows), f"marked {block.kind}": block.marked})
-                if block.kind not in SIGNS:
-                    self._count_unseen(block.rows)
+                if len(block.rows):
+                    self.watch(block)
             yield table, blocks
+
+    def watch(self, block: Block) -> None:
+        """Note how rows that are to be predicted differ from those that were learned."""
+        self._count_unseen(block.rows)
+        self.findings.add_profile("predicted", profiles.glance(self.spec, block.rows))
+
+    def score(self, rows: Rows) -> None:
+        job = self.job
+        assert job.solution
+        for found in predictions(job.spec, job.solution, rows, job.balanced, job.threshold):
+            self.scores += Scores.of(found)
 
     def _count_unseen(self, rows: Rows) -> None:
         """A category that is spelled in a new way counts as a new one, so users are told."""
@@ -105,6 +123,9 @@ class SummingMapper(Mapper):
         """A sign, and as many rows as one product takes."""
         signed = ((SIGNS[block.kind], block.rows) for _, block in super().pairs(pieces))
         return regrouped(signed, self.spec.block_rows)
+
+    def watch(self, block: Block) -> None:
+        """The first rows of a model have none to be compared with."""
 
     @cached_property
     def _kernel(self) -> kernels.Float64:
@@ -159,4 +180,4 @@ class SummingMapper(Mapper):
 
     def results(self) -> Results:
         ledger = self.fingerprints if self.job.ledger else None
-        return Results(self.findings, self.sums.normalise(), ledger)
+        return Results(self.findings, self.sums.normalise(), ledger, self.scores)

@@ -4,8 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Self
 
+import numpy as np
+
 from mr_elm.elm.sums import Sums
 from mr_elm.elm.tally import Tally
+from mr_elm.elm.watch import drift
 from mr_elm.errors import log, plural
 from mr_elm.tables.faults import EXAMPLES, BadRows
 from mr_elm.tasks.job import Job
@@ -20,16 +23,23 @@ class Findings:
     """What a job noticed about its input.
 
     `counts` has the good rows of each kind, such as "insert"; all the rows of that kind under
-    "marked insert"; and cells that deserve a warning.
+    "marked insert"; and cells that deserve a warning. `profiles` describes the rows that are
+    "added" to a model, "removed" from it or "predicted" by it.
     """
 
     counts: Counter[str] = field(default_factory=Counter)
     bad: BadRows = field(default_factory=BadRows)
+    profiles: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __iadd__(self, other: "Findings") -> Self:
         self.counts.update(other.counts)
         self.bad += other.bad
+        for name, profile in other.profiles.items():
+            self.add_profile(name, profile)
         return self
+
+    def add_profile(self, name: str, profile: np.ndarray) -> None:
+        self.profiles[name] = self.profiles.get(name, 0) + profile
 
     def review(self, job: Job) -> None:
         """Give the warnings. A task knows only its own bad rows, so their total is checked here."""
@@ -37,6 +47,10 @@ class Findings:
         bad.check(job.max_bad_rows, job.inferred)
         if bad.count:
             log.warning("\n  ".join([f"Skipped {plural(bad.count, 'bad row')}:", *bad.lines()]))
+        if (profile := self.profiles.get("predicted")) is not None:
+            assert job.solution
+            if warning := drift.warning(job.spec, job.solution.profile, profile):
+                log.warning(warning)
         if unseen := [(key, n) for key, n in counts.most_common() if key.startswith(UNSEEN)]:
             listed = ", ".join(f"{k.removeprefix(UNSEEN)} ({n:,})" for k, n in unseen[:EXAMPLES])
             log.warning(f"Categories that the first training sample did not have: {listed}.")

@@ -3,12 +3,12 @@
 import json
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mr_elm import limits
-from mr_elm.elm.predictions import Predictions
+from mr_elm.elm.predictions import Predictions, rarer_class
 from mr_elm.elm.rows import Labels
 from mr_elm.elm.targets import check_class_count
 from mr_elm.tasks.ranks import Ranks, ranked_places
@@ -17,14 +17,25 @@ from mr_elm.tasks.row_sample import RowSample
 LEAST_CHANCE = 1e-15  # the log loss of a label that the model rules out is finite
 
 
+class Basis(NamedTuple):
+    """What the measures need to know of the solution that was scored."""
+
+    classes: list[str]
+    offsets: np.ndarray
+    scales: np.ndarray
+    positive: int | None  # the place of the rarer of two classes
+
+
 @dataclass
 class Scores:
+    basis: Basis | None = None
     pairs: Counter[tuple[str, str]] = field(default_factory=Counter)  # (true, predicted) → rows
     sums: dict[str, np.ndarray] = field(default_factory=dict)  # of each of `terms`, over the rows
     ranks: Ranks = field(default_factory=Ranks)
     sample: RowSample | None = None
 
     def __iadd__(self, other: "Scores") -> Self:
+        self.basis = self.basis or other.basis
         self.pairs.update(other.pairs)
         for name, values in other.sums.items():
             self.sums[name] = self.sums.get(name, 0) + values
@@ -39,10 +50,14 @@ class Scores:
     def of(cls, found: Predictions) -> Self:
         with np.errstate(over="ignore", invalid="ignore"):
             sums = {name: term.sum(axis=0) for name, term in terms(found).items()}
-        scores, truth = cls(sums=sums), found.rows.targets
+        solution, truth = found.solution, found.rows.targets
         assert truth is not None
+        positive = rarer_class(solution) if len(solution.classes) == 2 else None
+        scores = cls(
+            Basis(solution.classes, solution.offsets, solution.scales, positive), sums=sums
+        )
         if found.spec.schema.task != "regress":
-            places = ranked_places(found.solution.offsets)
+            places = ranked_places(solution.offsets)
             if isinstance(truth, Labels):
                 scores.pairs = _pairs(found, truth)
                 hits = _true_places(found, truth)[:, None] == places
@@ -52,14 +67,15 @@ class Scores:
         return scores
 
     def dump(self) -> str:
-        sums = {name: values.tolist() for name, values in self.sums.items()}
         sample = self.sample and self.sample.dump()
-        return json.dumps([list(self.pairs.items()), sums, self.ranks.dump(), sample])
+        parts = [self.basis, list(self.pairs.items()), self.sums, self.ranks.dump(), sample]
+        return json.dumps(parts, default=lambda array: array.tolist())
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        pairs, sums, ranks, sample = json.loads(text)
+        basis, pairs, sums, ranks, sample = json.loads(text)
         return cls(
+            basis and Basis(basis[0], np.array(basis[1]), np.array(basis[2]), basis[3]),
             Counter({(true, guess): count for (true, guess), count in pairs}),
             {name: np.array(values) for name, values in sums.items()},
             Ranks.parse(*ranks),
@@ -86,7 +102,7 @@ def surprise(chances: np.ndarray) -> np.ndarray:
 
 def _regression(found: Predictions, truth: np.ndarray) -> dict[str, np.ndarray]:
     """In units of the training targets' spread. t is the truth, about their mean."""
-    errors = (found.outputs - truth) / found.solution.scales
+    errors = (found.decisions - truth) / found.solution.scales
     t = (truth - found.solution.offsets) / found.solution.scales
     return {"squared": errors**2, "absolute": abs(errors), "t": t, "tt": t**2, "|t|": abs(t)}
 

@@ -10,10 +10,11 @@ from sklearn import metrics
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import mr_elm
+from mr_elm.errors import UsageError
 from mr_elm.report import curves
 from mr_elm.tasks import ranks
 from mr_elm.tasks.ranks import Ranks
-from tests.support import command, command_json
+from tests.support import command, command_json, shared
 
 TARGETS = {
     "rare": lambda score, other: {"y": np.where(score > 2.8, "fraud", "ok")},
@@ -158,3 +159,60 @@ def test_the_text_leads_with_the_baseline(tmp_path):
     assert "rise in log loss" in text
     test.with_columns(pl.col("y").shuffle(0)).write_csv(tmp_path / "test.csv")
     assert "does not beat the baseline" in command(*arguments, cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("kind", ["rare", "labels"])
+def test_a_threshold_decides_in_predict_and_evaluate(kind, tmp_path):
+    model, _, test = trained(kind, tmp_path)
+    chosen = model.predict_proba(test)[:, 0] >= 0.1
+    arguments = ("test.csv", "--model", "m", "--threshold", 0.1)
+    command("predict", *arguments, "--output", "out.csv", "-r", "inline", cwd=tmp_path)
+    written, yes = pl.read_csv(tmp_path / "out.csv"), "fraud" if kind == "rare" else 1
+    assert (written[:, 0] == yes).to_list() == chosen.tolist()
+    assert (model.predict(test, threshold=0.1).reshape(written.shape) == written.to_numpy()).all()
+    found = command_json("evaluate", *arguments, cwd=tmp_path)["per_class"]
+    recall = next(iter(found.values()))["recall"]
+    assert recall == pytest.approx(metrics.recall_score(test["y"] == yes, chosen))
+    assert recall > next(iter(evaluated(tmp_path)["per_class"].values()))["recall"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "words"),
+    [
+        ("classes", {"threshold": 0.5}, "this model has 4"),
+        ("numbers", {"threshold": 0.5}, "regression"),
+        ("rare", {"threshold": 50}, "from 0 to 1"),
+        ("rare", {"threshold": float("nan")}, "from 0 to 1"),
+        ("rare", {"interval": 0.9}, "for a regression"),
+        ("numbers", {"interval": 90}, "such as 0.9"),
+    ],
+)
+def test_an_unsuitable_threshold_or_interval_is_refused(kind, options, words, tmp_path):
+    trained(kind, tmp_path, rows=10)
+    with pytest.raises(UsageError, match=words):
+        mr_elm.predict(tmp_path / "test.csv", tmp_path / "m", **options)
+
+
+def test_each_target_gets_its_interval(tmp_path):
+    model, _, test = trained("numbers", tmp_path)
+    mr_elm.predict(tmp_path / "test.csv", tmp_path / "m", tmp_path / "out.csv", interval=0.5)
+    written = pl.read_csv(tmp_path / "out.csv")
+    lower, upper = model.predict_interval(test, 0.5)
+    np.testing.assert_allclose(
+        written["lower_y", "lower_z", "upper_y", "upper_z"], np.c_[lower, upper]
+    )
+    truth = test["y", "z"].to_numpy()
+    assert ((lower <= truth) & (truth <= upper)).mean(axis=0) == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("name", ["ames", "california", "diamonds", "movies", "wages"])
+def test_intervals_cover_their_share_of_real_tables(name, tmp_path):
+    test = shared(f"quality/{name}.test.csv.gz")
+    mr_elm.train(shared(f"quality/{name}.train.csv.gz"), tmp_path / "m")
+    mr_elm.predict(test, tmp_path / "m", tmp_path / "out.parquet", interval=0.9)
+    out, truth = pl.read_parquet(tmp_path / "out.parquet"), pl.read_csv(test, infer_schema=False)
+    assert out.columns == ["prediction", "lower", "upper"]
+    assert out["prediction"].is_between(out["lower"], out["upper"]).all()
+    covered = truth[:, -1].cast(float).is_between(out["lower"], out["upper"]).mean()
+    print(f"{name}: {covered:.1%}")
+    assert 0.87 <= covered <= 0.93

@@ -23,7 +23,10 @@ class Trial(NamedTuple):
 def calibrate(task: str, outputs: Outputs, trial: Trial) -> Calibration:
     truth, predicted = (np.array(part, np.float64) for part in trial)
     squares = np.square(truth - predicted).mean(axis=1)
-    error = float(np.hypot.reduce(np.sqrt(squares / len(squares)) * outputs.scales))
+    error, spread = (
+        float(np.hypot.reduce(np.sqrt(means / len(means)) * outputs.scales))
+        for means in (squares, np.square(truth).mean(axis=1))
+    )
     link, edges, residuals = Link(), np.empty((0, 0)), np.empty((0, 0, 0))
     if task == "regress":
         edges, residuals = _bands(
@@ -37,7 +40,9 @@ def calibrate(task: str, outputs: Outputs, trial: Trial) -> Calibration:
         wanted = as_classes(task, np.rint(hot[:count]), outputs.centres, skills)[0]
         link = _fit_link(wanted, *as_classes(task, scores[:count], outputs.centres, skills))
     real = slice(None if task == "regress" else 0)
-    return Calibration(error, link, outputs.centres[real], outputs.scales[real], edges, residuals)
+    return Calibration(
+        error, spread, link, outputs.centres[real], outputs.scales[real], edges, residuals
+    )
 
 
 def _bands(predicted: np.ndarray, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
