@@ -80,6 +80,9 @@ def history(versions: list[dict[str, Any]]) -> Grid:
     keys = ["version", "time", "action", "id", "insert", "expire", "correct", "rows"]
     lines = ([*(version[key] for key in keys), version["training_error"]] for version in versions)
     rows = grid([[*keys, "training RMSE"], *lines])
+    for row, version in zip(rows[1:], versions, strict=True):
+        if version.get("pruned"):
+            row[keys.index("action")] += " (pruned)"
     if scored := [version["incoming"] for version in versions if version["incoming"]]:
         key = loss_key(scored[-1])
         rows[0] += [f"incoming {NAMES[key]}", "baseline"]

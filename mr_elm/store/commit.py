@@ -59,7 +59,7 @@ class Delta:
     def receipt(self, version: int, audit: ledger.Audit | None) -> Receipt:
         """`audit` is of the ledger before the delta, if there is one."""
         audit, signature = audit or ledger.Audit(), self.signature
-        corrected = self.changes.get("correct", 0)
+        corrected, origin = self.changes.get("correct", 0), self.origin or {}
         return Receipt(
             version,
             self.id,
@@ -73,6 +73,7 @@ class Delta:
             shape=self.shape,
             counter=self.commits.counter,
             commits=self.commits.hashes,
+            through=origin["version"] if origin.get("kind") == "Delta Lake" else None,
         )
 
 

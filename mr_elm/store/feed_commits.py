@@ -8,6 +8,7 @@ from mr_elm.errors import WrongDeltaError
 from mr_elm.store.ledger import Audit
 from mr_elm.store.receipts import Receipt
 from mr_elm.store.replays import Signature
+from mr_elm.tables.feeds import DELTA_COUNTER
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,10 @@ class Commits:
         """Refuse a commit that has other rows than before, and any gap that is not confirmed."""
         had = held(past, self.counter)
         for number in sorted(self.passed):
-            if had[number].commits[str(number)] not in ("", self.signatures[number].content):
+            if had[number].commits.get(str(number), "") not in (
+                "",
+                self.signatures[number].content,
+            ):
                 raise WrongDeltaError(
                     f"Commit {number} was applied in version {had[number].version}, with other "
                     "rows than this feed has for it. Give all the files of a commit to one update, "
@@ -77,11 +81,15 @@ class Commits:
             )
 
 
-def held(past: Iterable[Receipt], counter: str) -> dict[int, Receipt]:
+def held(past: list[Receipt], counter: str) -> dict[int, Receipt]:
     """The commits that a model has, each with the receipt of the delta that brought it."""
-    return {
-        int(n): receipt for receipt in past if receipt.counter == counter for n in receipt.commits
-    }
+    found: dict[int, Receipt] = {}
+    for receipt in reversed(past):
+        if receipt.counter == counter:
+            found |= dict.fromkeys(map(int, receipt.commits), receipt)
+        if counter == DELTA_COUNTER and receipt.through is not None:
+            return found | dict.fromkeys(range(receipt.through + 1), receipt)
+    return found
 
 
 def listed(numbers: Iterable[int]) -> str:

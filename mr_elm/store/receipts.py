@@ -30,6 +30,7 @@ class Receipt:
     shape: str = ""  # see `Signature`
     counter: str = ""  # the column that numbers a feed's commits
     commits: dict[str, str] = field(default_factory=dict)  # number → a hash of its net rows
+    through: int | None = None  # the version of a Delta Lake table that the model then equalled
 
 
 def read(folder: Folder, manifest: Manifest) -> list[Receipt]:

@@ -34,12 +34,12 @@ _MARK_NAME = re.compile(
 _FLAG_NAME = re.compile(r"(^|_|^is)deleted(_at|_flag)?$")
 
 # The column that numbers a feed's commits, by the column of marks that goes with it.
+DELTA_COUNTER, RANDOM_COUNTER = "_commit_version", "_commit_snapshot_id"
 _COUNTERS = [
-    (CHANGE_TYPE, "_commit_version"),  # Delta Lake
-    (CHANGE_TYPE, "_commit_snapshot_id"),  # Iceberg
+    (CHANGE_TYPE, DELTA_COUNTER),  # Delta Lake
+    (CHANGE_TYPE, RANDOM_COUNTER),  # Iceberg
     ("change_type", "snapshot_id"),  # DuckLake
 ]
-RANDOM_COUNTER = "_commit_snapshot_id"
 
 
 def is_flag(name: str) -> bool:

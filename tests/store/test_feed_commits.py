@@ -1,6 +1,8 @@
 """A feed's commits are applied once each, and none is skipped unnoticed."""
 
+import polars as pl
 import pytest
+from deltalake import write_deltalake
 
 import mr_elm
 from mr_elm.errors import WrongDeltaError
@@ -70,6 +72,18 @@ def test_a_gap_is_refused_until_it_is_confirmed(model, feed):
     with pytest.raises(WrongDeltaError, match="older than the first"):
         mr_elm.update(model, changes=feed(0, 1))
     assert has(model, 1, 3, 4, 5)
+
+
+def test_a_model_of_a_delta_table_has_that_tables_commits(feed, tmp_path):
+    model, lake = tmp_path / "model", tmp_path / "lake"
+    for part in (ROWS[:50], ROWS[50:100]):
+        write_deltalake(lake, pl.DataFrame(part, HEADER, orient="row").to_arrow(), mode="append")
+    mr_elm.train(lake, model, hidden=6)
+    with pytest.raises(WrongDeltaError, match="skips commit 2"):
+        mr_elm.update(model, changes=feed(3))
+    second = [[*row, "insert", 1] for row in ROWS[50:100]]
+    mr_elm.update(model, changes=write(tmp_path / "feed.csv", second + changes_of(2), DELTA))
+    assert has(model, 2)
 
 
 def test_icebergs_numbers_have_no_order(model, feed):
