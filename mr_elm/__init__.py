@@ -16,6 +16,7 @@ from mr_elm.tables import forks as _forks  # noqa: F401 - it must see every fork
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:  # editors and mypy read these; a program loads each name on first use
+    from mr_elm.commands.export import export as export
     from mr_elm.commands.maintain import (
         history as history,
         info as info,
@@ -51,6 +52,7 @@ else:
     _HOMES = {
         "driver": "train update sync refresh merge verify",
         "commands.predict": "predict evaluate",
+        "commands.export": "export",
         "commands.plan": "plan_train plan_update plan_sync plan_refresh",
         "commands.maintain": "info history tune rollback prune",
         "runners.cluster.bundles": "bundle",

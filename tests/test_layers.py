@@ -19,7 +19,7 @@ LAYERS = [
     {"errors", "limits"},
     {"fs", "elm"},
     {"tables"},
-    {"store", "tasks"},
+    {"store", "tasks", "serving"},
     {"model"},
     {"runners"},
     {"jobs"},

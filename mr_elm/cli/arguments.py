@@ -17,6 +17,7 @@ COMMANDS = {
     "refresh": "make a new spec from the present rows, as the model's next version",
     "predict": "write a prediction for each row",
     "evaluate": "measure a model on labelled rows",
+    "export": "write a model as an ONNX file, which predicts from the raw columns",
     "verify": "exit 0 if the model's sums are exactly those of these rows, else 1",
     "info": "describe a model",
     "history": "list a model's versions",
@@ -73,9 +74,9 @@ def _declare(command: str, parser: argparse.ArgumentParser) -> None:
         add("--window", metavar="COL=30d", help="keep the rows of the last 30 days, by that column")
     if command in READ_DATA:
         add("--until", metavar="DATE", help="the window's last day, as 2026-01-31")
-    if command in ("predict", "evaluate", "verify", "info"):
+    if command in ("predict", "evaluate", "export", "verify", "info"):
         add("--version", type=int, metavar="N", help="use this version, not the latest")
-    if command in ("predict", "evaluate"):
+    if command in ("predict", "evaluate", "export"):
         add("--balanced", action="store_true", help="treat all classes as equally common")
         chosen = "choose the rarer of two classes, or set a label, from this probability"
         add("--threshold", type=float, metavar="P", help=chosen)
@@ -148,6 +149,10 @@ def _evaluate(add: Any) -> None:
     add("--importance", action="store_true", help="rank the columns by shuffling each")
 
 
+def _export(add: Any) -> None:
+    add("--output", required=True, metavar="FILE.onnx", help="on disk, hdfs:// or s3://")
+
+
 def _tune(add: Any) -> None:
     add("--hidden", type=int, metavar="N", help="use exactly this many of the nodes")
     add("--ridge", type=_ridge, metavar="auto|X", help="use this ridge; auto follows each update")
@@ -167,6 +172,7 @@ _OWN = {
     "predict": _predict,
     "tune": _tune,
     "evaluate": _evaluate,
+    "export": _export,
     "rollback": lambda add: add("version", type=int, metavar="VERSION"),
     "prune": lambda add: add("--keep", type=int, default=1, metavar="N", help="(default: 1)"),
     "merge": lambda add: add("output", metavar="OUTPUT", help="the job's output folder"),

@@ -52,6 +52,8 @@ def _call(command: str, plan: str | None = None, **options: Any) -> Shown:
             return found[0].info() | {"curve": [point._asdict() for point in found[1]]}, text.curve
         case "bundle":
             return {"bundle": found}, lambda _: found
+        case "export":
+            return found, text.exported
         case "evaluate":
             return found, text.measures
         case "info" | "prune":

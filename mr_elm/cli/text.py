@@ -92,6 +92,15 @@ def curve(result: dict[str, Any]) -> str:
     return f"{table(grids.grid(rows))}\n\nversion {result['version']}: {choice}"
 
 
+def exported(result: dict[str, Any]) -> str:
+    rows = [
+        [side.removesuffix("s"), name, kind]
+        for side in ("inputs", "outputs")
+        for name, kind in result[side].items()
+    ]
+    return f"Version {result['version']} is in {result['output']}\n{table(rows, header=False)}"
+
+
 def pruned(result: dict[str, Any]) -> str:
     return (
         f"freed {result['freed_bytes']:,} bytes; "

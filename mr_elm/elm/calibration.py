@@ -31,13 +31,18 @@ class Link(NamedTuple):
 
     def logits(self, scores: np.ndarray, shares: np.ndarray, skills: np.ndarray) -> np.ndarray:
         """The last axis is the class. The three arrays broadcast against each other."""
+        origins, knees, power, leanings = self.terms(shares, skills)
+        z = scores.clip(*SCORES) - origins
+        # log((z + √(z² + k²)) / 2), in a form that loses nothing when z is negative
+        return power * (np.arcsinh(z / knees) + np.log(knees / 2)) + leanings
+
+    def terms(self, shares: np.ndarray, skills: np.ndarray) -> tuple[np.ndarray, ...]:
+        """What is the same for every row: shift · π, k, d and the logarithm of π^lean."""
         shares, skills = shares.clip(1e-12, 1 - 1e-12), skills.clip(*SKILLS)
-        z = scores.clip(*SCORES) - self.shift * shares
         knees = np.exp(self.log_knee) * (shares * (1 - shares)) ** self.taper
         classes = shares.sum(axis=-1, keepdims=True) / np.square(shares).sum(axis=-1, keepdims=True)
         power = 1 + np.exp(self.log_gain) * np.sqrt(classes * skills / (1 - skills))
-        # log((z + √(z² + k²)) / 2), in a form that loses nothing when z is negative
-        return power * (np.arcsinh(z / knees) + np.log(knees / 2)) + self.lean * np.log(shares)
+        return self.shift * shares, knees, power, self.lean * np.log(shares)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

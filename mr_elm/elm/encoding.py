@@ -87,7 +87,7 @@ class Encoding:
         count = len(self.numbers)
         sizes = [len(category.values) + SPARE for category in self.categories]
         categories = np.repeat(np.arange(count, count + len(sizes)), sizes)
-        return np.concatenate([np.arange(count), self._flagged, categories])
+        return np.concatenate([np.arange(count), self.flagged, categories])
 
     @property
     def width(self) -> int:
@@ -99,15 +99,15 @@ class Encoding:
         return np.array([(n.centre, n.scale) for n in self.numbers]).reshape(-1, 2).T[:, :, None]
 
     @cached_property
-    def _flagged(self) -> np.ndarray:
+    def flagged(self) -> np.ndarray:
         return np.flatnonzero([number.flagged for number in self.numbers])
 
     @cached_property
-    def _rooted(self) -> np.ndarray:
+    def rooted(self) -> np.ndarray:
         return np.flatnonzero([not number.scale or bool(number.root) for number in self.numbers])
 
     @cached_property
-    def _statistics(self) -> np.ndarray:
+    def statistics(self) -> np.ndarray:
         """Each number's origin, the centre of its root, and the size of a grid step."""
         triples = [
             number.root or (number.centre, 0.0, number.scale or 1) for number in self.numbers
@@ -118,19 +118,19 @@ class Encoding:
     def encode(self, rows: Rows) -> Inputs:
         """Only − ÷ √ and rounding touch a number, so every machine gets the same integers."""
         count, edge, clipped = len(self.numbers), GRID * CLIP, 0
-        grid = np.empty((count + len(self._flagged), len(rows)))
+        grid = np.empty((count + len(self.flagged), len(rows)))
         values, flags = grid[:count], grid[count:]
-        origins, centres, steps = self._statistics
+        origins, centres, steps = self.statistics
         with np.errstate(over="ignore", under="ignore"):
             np.subtract(rows.numbers, origins, out=values)
-            if len(rooted := self._rooted):
+            if len(rooted := self.rooted):
                 values[rooted] = root(values[rooted]) - centres[rooted]
             values /= steps
         np.rint(values, out=values)
         flags[:] = 0
         if not (values.max(initial=0) <= edge and values.min(initial=0) >= -edge):  # or a NaN
             missing = np.isnan(values)
-            flags[:] = missing[self._flagged] * GRID
+            flags[:] = missing[self.flagged] * GRID
             values[missing] = 0
             clipped = int(np.count_nonzero(np.abs(values) > edge))
             values.clip(-edge, edge, out=values)

@@ -13,6 +13,7 @@ from mr_elm.elm.spec import Spec
 from mr_elm.errors import MrElmError, UsageError
 
 OUTPUT_CELLS = 2**18  # rows × outputs that are worked out at a time
+LEAD = 1e-6  # of the probability of the class with the best score, where it had to be raised
 
 
 @dataclass
@@ -102,12 +103,17 @@ def probabilities(
         spec.schema.task, outputs, solution.offsets, solution.skills
     )
     logits = link.logits(scores, shares, skills)
-    if balanced:  # a label that is never or always set has nothing to balance
-        logits -= np.log(np.where(shares.all(axis=-1, keepdims=True), shares, 1))
+    if balanced:
+        logits -= log_shares(shares)
     p = softmax(logits)
     if spec.layer.name == "random" and not balanced:
         p = _best_score_first(p, scores)
     return p[..., 1] if spec.schema.task == "multilabel" else p
+
+
+def log_shares(shares: np.ndarray) -> np.ndarray:
+    """What balancing takes off the logits. A label that is never or always set loses nothing."""
+    return np.log(np.where(shares.all(axis=-1, keepdims=True), shares, 1))
 
 
 def _best_score_first(p: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -117,7 +123,7 @@ def _best_score_first(p: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """
     best = scores.argmax(axis=-1, keepdims=True)
     chosen = np.take_along_axis(p, best, axis=-1)
-    more = np.where(p.argmax(axis=-1, keepdims=True) == best, 0, 1e-6)
+    more = np.where(p.argmax(axis=-1, keepdims=True) == best, 0, LEAD)
     more += p.max(axis=-1, keepdims=True) - chosen
     np.put_along_axis(p, best, chosen + more, axis=-1)
     return p / (1 + more)

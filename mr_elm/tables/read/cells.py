@@ -1,6 +1,6 @@
 """Columns of cells → arrays of numbers or labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -37,9 +37,14 @@ def numbers(
                 failed = rows[np.array([value is None for value in read])[codes]]
                 if len(failed):
                     wrong[column.name] = failed
-    if stand_ins := [float(t.replace(",", ".")) for t in meanings.nulls if is_number(t)]:
+    if stand_ins := null_numbers(meanings.nulls):
         values = np.where(np.isin(values, stand_ins), np.nan, values)
     return values, wrong
+
+
+def null_numbers(nulls: Iterable[str]) -> list[float]:
+    """The numbers among the texts that mean missing."""
+    return [float(text.replace(",", ".")) for text in nulls if is_number(text)]
 
 
 def _parse(dtype: pl.DataType, meanings: Meanings) -> pl.Expr:
