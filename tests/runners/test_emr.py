@@ -90,12 +90,11 @@ def add_steps(emr, cluster, steps):
     )
 
 
-def interrupt(emr, *arguments):
-    """Start the command, and send it SIGTERM once its step has been added."""
+def started(emr, *arguments, state="RUNNING"):
+    """The command's process, once it has seen its step in this state. The step never ends."""
     emr.paused.set()
     driver = subprocess.Popen([*helpers.MR_ELM, *arguments], stderr=subprocess.PIPE, text=True)
-    next(line for line in driver.stderr if "RUNNING" in line)
-    driver.terminate()
+    next(line for line in driver.stderr if state in line)
     return driver
 
 
@@ -166,20 +165,37 @@ def test_a_failed_task_is_heard_and_the_cluster_ends(emr, root, model, options, 
 
 
 def test_sigterm_ends_a_new_cluster(emr, root, model, options, tmp_path):
-    driver = interrupt(emr, "verify", tmp_path / "data.csv", "--model", model, *options)
+    driver = started(emr, "verify", tmp_path / "data.csv", "--model", model, *options)
+    driver.terminate()
     assert "may still be running" not in driver.communicate()[1]
     assert driver.returncode == 130
     assert [cluster.state for cluster in emr.clusters.values()] == ["TERMINATED"]
     assert scratch(root) == []
 
 
-def test_sigterm_on_a_running_cluster_kills_the_job_before_its_files_go(
-    emr, root, model, options, tmp_path
+def test_a_step_that_is_still_waiting_is_only_cancelled(emr, root, model, options, tmp_path):
+    emr.paused.set()
+    add_steps(emr, cluster := emr.new_cluster(), [{"Jar": "another.jar", "Args": []}])
+    line = ["verify", tmp_path / "data.csv", "--model", model, "--cluster-id", cluster]
+    driver = started(emr, *line, *options, state="PENDING")
+    driver.terminate()
+    assert "may still be running" not in driver.communicate()[1]
+    assert [step.state for step in emr.clusters[cluster].steps] == ["RUNNING", "CANCELLED"]
+    assert scratch(root) == []
+
+
+@pytest.mark.parametrize(("ending", "code"), [("sigterm", 130), ("cancelled in the console", 1)])
+def test_the_job_on_a_running_cluster_is_killed_before_its_files_go(
+    ending, code, emr, root, model, options, tmp_path
 ):
     """test_hadoop.py runs the same command to kill a job on a real YARN."""
     cluster = emr.clusters[emr.new_cluster()]
     line = ["verify", tmp_path / "data.csv", "--model", model, "--cluster-id", cluster.id]
-    driver = interrupt(emr, *line, *options, "-D", "mapreduce.job.tags=nightly")
+    driver = started(emr, *line, *options, "-D", "mapreduce.job.tags=nightly")
+    if ending == "sigterm":
+        driver.terminate()
+    else:
+        cluster.steps[0].state = "CANCELLED"
     while len(cluster.steps) < 2:
         assert driver.poll() is None
         time.sleep(0.1)
@@ -193,7 +209,7 @@ def test_sigterm_on_a_running_cluster_kills_the_job_before_its_files_go(
     assert scratch(root)
     cluster.steps[1].state = "COMPLETED"
     assert "may still be running" not in driver.communicate()[1]
-    assert (driver.returncode, scratch(root)) == (130, [])
+    assert (driver.returncode, scratch(root)) == (code, [])
     assert cluster.state != "TERMINATED"
 
 

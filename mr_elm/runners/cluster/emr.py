@@ -132,19 +132,22 @@ class Emr(Streaming, EMRJobRunner):
                 return
             time.sleep(self._opts["check_cluster_every"])
 
-    def _stop(self) -> bool:
-        """End the job, and say whether it is known to have ended."""
+    def _stop(self, step: str) -> bool:
+        """End the step's job, and say whether it is known to have ended."""
         client, cluster = self.make_emr_client(), self._cluster_id
         if not (self._opts["cluster_id"] or self._opts["pool_clusters"]):
             client.terminate_job_flows(JobFlowIds=[cluster])
             return self._soon(self._has_ended)
+        was_waiting = self._status(step)["State"] == "PENDING"
         client.cancel_steps(
-            ClusterId=cluster, StepIds=self._step_ids, StepCancellationOption="SEND_INTERRUPT"
+            ClusterId=cluster, StepIds=[step], StepCancellationOption="SEND_INTERRUPT"
         )
-        # That ends only Hadoop's client. The job itself would go on, and write its output later.
+        if was_waiting and self._status(step)["State"] == "CANCELLED":
+            return True
+        # Cancelling ends only Hadoop's client. The job would go on, and write its output later.
         jar = {"Jar": RUNNER_JAR, "Args": ["bash", "-c", kill_command(self._yarn_tag)]}
-        step = {"Name": "mr-elm kill", "ActionOnFailure": "CONTINUE", "HadoopJarStep": jar}
-        (killer,) = client.add_job_flow_steps(JobFlowId=cluster, Steps=[step])["StepIds"]
+        kill = {"Name": "mr-elm kill", "ActionOnFailure": "CONTINUE", "HadoopJarStep": jar}
+        (killer,) = client.add_job_flow_steps(JobFlowId=cluster, Steps=[kill])["StepIds"]
         self._soon(lambda: self._status(killer)["State"] not in ACTIVE)
         return bool(self._status(killer)["State"] == "COMPLETED")
 
@@ -196,11 +199,14 @@ class Emr(Streaming, EMRJobRunner):
 
     def _cleanup_job(self) -> None:
         """A job that is still running must end before its files are removed."""
+        if not self._step_ids:
+            return
         with suppress(*_FAULTS):
-            if not any(self._status(step)["State"] in ACTIVE for step in self._step_ids):
+            step = self._step_ids[-1]
+            if self._status(step)["State"] in ("COMPLETED", "FAILED") or self._has_ended():
                 return
             log.warning(f"Stopping the job on {self._cluster_id}. This can take a few minutes.")
-            if self._stop():
+            if self._stop(step):
                 return
         log.warning(f"The job may still be running on {self._cluster_id}, and may leave files.")
 
