@@ -187,6 +187,8 @@ def _reading(group: Any) -> None:
     add("--header", action=argparse.BooleanOptionalAction, help="whether names come first")
     add("--no-quotes", action="store_false", dest="quotes", help="quotes are plain characters")
     add("--first-index", type=int, metavar="0|1", help="of a LIBSVM file's features")
+    escape = "a backslash protects the next character"
+    add("--escape", action=argparse.BooleanOptionalAction, help=escape)
     add("--multiline", action="store_true", help="quoted cells hold line breaks")
     add("--null", action="append", metavar="TEXT", help="one more text that means missing")
     add("--case", choices=("fold", "keep"), help="whether yes and YES are one value or two")

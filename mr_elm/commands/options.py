@@ -23,8 +23,8 @@ Names = str | int | Iterable[str | int]
 
 class JobOptions(TypedDict, total=False):
     """Files are read as they show, unless `encoding`, `separator`, `decimal`, `header`, `quotes`,
-    `multiline`, `first_index` or `date_order` says otherwise. `null` lists more texts that mean
-    missing, and `case` is "fold" or "keep". Up to `max_bad_rows` bad rows are skipped.
+    `escape`, `multiline`, `first_index` or `date_order` says otherwise. `null` lists more texts
+    that mean missing, and `case` is "fold" or "keep". Up to `max_bad_rows` bad rows are skipped.
 
     `runner` is "embedded", which uses `threads` of this process, or "inline", "local", "hadoop"
     or "emr". Those take `tile`, `bundle`, and mrjob's own options as the list `mrjob_args`.
@@ -35,6 +35,7 @@ class JobOptions(TypedDict, total=False):
     decimal: str | None
     header: bool | None
     quotes: bool
+    escape: bool | None
     multiline: bool
     first_index: int | None
     null: Sequence[str]

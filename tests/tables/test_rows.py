@@ -7,7 +7,7 @@ import pytest
 
 import mr_elm
 from mr_elm.errors import DataError
-from tests.support import HEADER, table, write
+from tests.support import HEADER, command_json, table, write
 from tests.tables.test_dialects import save, text
 
 ROWS = table(200)
@@ -51,6 +51,13 @@ def test_r_leaves_its_row_names_without_a_header(model, tmp_path):
     assert mr_elm.verify(data, model)
 
 
+@pytest.mark.parametrize("first", ["Oslo,M,yes\nRome,S,no\n", "1.5,M,yes\n2.5,S,no\n"])
+def test_joined_files_whose_columns_differ_in_order(tmp_path, first):
+    data = save(tmp_path / "d", f"place,size,t\n{first * 9}size,place,t\nM,3.5,yes\n")
+    with pytest.raises(DataError, match=r"line 20: .*another order"):
+        mr_elm.train(data, tmp_path / "model", hidden=2, max_bad_rows=9)
+
+
 def companies(count):
     return [[f"company{n:05}", n % 89 + 0.5, n % 7 + 0.25] for n in range(count)]
 
@@ -76,6 +83,32 @@ def test_a_row_of_totals_is_one_bad_row(tmp_path, running, pack):
     assert mr_elm.train(data, tmp_path / "model", hidden=2, max_bad_rows=1, **running).rows == 4000
 
 
+@pytest.mark.parametrize("threads", [1, 5])
+@pytest.mark.parametrize("closing", [None, "Grand Total", "Average"])
+def test_a_file_with_subtotals_is_refused(tmp_path, closing, threads):
+    rows, section = [], companies(50)
+    sums = [sum(row[j] for row in section) for j in (1, 2)]
+    for _ in range(3):
+        rows += [*section, ["Total", *sums]]
+    if closing:
+        rows.append([closing, *(s / 50 if closing == "Average" else 3 * s for s in sums)])
+    data = write(tmp_path / "d.csv", rows, ["name", "x", "t"])
+    with pytest.raises(DataError, match=r"line 52: this row and \d more hold"):
+        mr_elm.train(data, tmp_path / "model", hidden=2, max_bad_rows=9, threads=threads)
+
+
+def test_a_category_called_total_is_data(tmp_path):
+    rows = [["total" if n % 3 else "part", n % 5, n % 7 + 0.5] for n in range(201)]
+    assert (
+        mr_elm.train(write(tmp_path / "d", rows, list("kxt")), tmp_path / "m", hidden=2).rows == 201
+    )
+
+
+def test_a_first_row_that_has_only_its_target_is_no_title(tmp_path):
+    data = write(tmp_path / "d", [["", "", "", "a"], *ROWS], None)
+    assert mr_elm.train(data, tmp_path / "model", hidden=2).rows == 201
+
+
 PLACES = ["north|hill", "C:\\", "two\nlines", 'a 5" disk', "plain", None]
 ESCAPED = [[x, y, PLACES[n % 6], label] for n, (x, y, _, label) in enumerate(ROWS)]
 BACKSLASH = {"delimiter": "|", "escapechar": "\\", "quoting": csv.QUOTE_NONE}
@@ -95,3 +128,16 @@ def test_a_path_that_ends_in_a_backslash_is_no_escape(tmp_path):
     rows = [[x, y, "C:\\temp\\", label + "\\"] for x, y, _, label in ROWS]
     stored = mr_elm.train(write(tmp_path / "d", rows, delimiter="|"), tmp_path / "m", hidden=2)
     assert (stored.rows, stored.classes) == (200, ["a\\", "b\\", "c\\"])
+
+
+def test_escapes_can_be_declared_or_denied(tmp_path):
+    late = write(tmp_path / "late", [*ROWS * 40, [1, 2, "a|b", "a"]], **BACKSLASH)
+    with pytest.raises(DataError, match=r"line 8002: .*--escape"):
+        mr_elm.train(late, tmp_path / "a", hidden=2)
+    assert (
+        command_json("train", late, "--model", tmp_path / "a", "--hidden", 2, "--escape")["rows"]
+        == 8001
+    )
+    early = write(tmp_path / "early", ESCAPED, **BACKSLASH)
+    with pytest.raises(DataError, match="this row has 5"):
+        mr_elm.update(tmp_path / "a", insert=early, escape=False)

@@ -7,7 +7,13 @@ from dataclasses import replace
 from mr_elm.errors import DataError
 from mr_elm.tables.detect.formats import is_json_lines, refuse_foreign_text
 from mr_elm.tables.detect.head import FILLER, leading_lines
-from mr_elm.tables.detect.header import Expected, find_start, looks_like_a_row, usual_width
+from mr_elm.tables.detect.header import (
+    TITLE_ROWS,
+    Expected,
+    find_start,
+    looks_like_a_row,
+    usual_width,
+)
 from mr_elm.tables.detect.notation import date_order, marks
 from mr_elm.tables.faults import describe
 from mr_elm.tables.read.escapes import mask, unmask_text
@@ -25,7 +31,9 @@ _TIME = re.compile(r"\s\d\d:\d\d\s*$")
 class Sniffer:
     """Describes files one after another. Part files are alike, so the last one is tried first."""
 
-    def __init__(self, reading: Reading, expected: Expected) -> None:
+    def __init__(self, reading: Reading, expected: Expected, escaped: str = "") -> None:
+        """Files with one of the `escaped` separators are known to have backslash escapes."""
+        self._escaped = escaped
         self._reading, self.expected = reading, expected
         self._last: tuple[Source, str, list[list[bool]]] | None = None
 
@@ -70,9 +78,11 @@ class Sniffer:
 
     def _has_escapes(self, head: str) -> bool:
         """Whether more rows have the usual width if a backslash protects what follows it."""
-        if "\\" not in head or not re.search(r"\\[\x01\t\n ,;|]", head):
+        if not (self._escaped or ("\\" in head and re.search(r"\\[\x01\t\n ,;|]", head))):
             return False
         dialect = self._dialect("".join(leading_lines(_masked(head))))
+        if dialect.separator in self._escaped:
+            return True
         return _evenness(_masked(head), dialect) > _evenness(head, dialect)
 
     def _dialect(self, text: str) -> Dialect:
@@ -157,7 +167,8 @@ def _names(uri: str, header: Record, body: list[Record], width: int) -> list[str
     if 2 * len(longer) > len(body) > 1:
         raise DataError(
             f"{describe(Place(uri, 0, header.line))}: the header has {len(names):,} names, but the "
-            f"rows have {width:,} cells. Add the missing name, or pass the right --separator."
+            f"rows have {width:,} cells. Add the missing name, or pass the right --separator. "
+            f"If more than {TITLE_ROWS} lines stand above the table, remove them."
         )
     if not longer and all(len(row.cells) == width for row in body):
         names += [""] * (width - len(names))  # so that the rows count as regular

@@ -23,9 +23,11 @@ Data = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 LIBSVM_SCAN = 2**28  # bytes of a LIBSVM file that are searched for its lowest and highest index
 
 
-def describe(entries: list[fs.Entry], reading: Reading, expected: Expected | None) -> list[Source]:
+def describe(
+    entries: list[fs.Entry], reading: Reading, expected: Expected | None, escaped: str = ""
+) -> list[Source]:
     """The files that hold anything. `expected` is given if there is a model already."""
-    sniffer, sources = Sniffer(reading, expected or Expected()), []
+    sniffer, sources = Sniffer(reading, expected or Expected(), escaped), []
     for source, head in _openings(entries, reading):
         described = source if head is None else sniffer.describe(source, head)
         if described is None:
@@ -34,8 +36,9 @@ def describe(entries: list[fs.Entry], reading: Reading, expected: Expected | Non
             described = _measure_libsvm(
                 described, reading, CHUNK_BYTES if expected else LIBSVM_SCAN
             )
-        if described.layout.dialect.escape and reading.escape is None:  # then so are its fellows
-            return describe(entries, replace(reading, escape=True), expected)
+        separator, _, escape = described.layout.dialect
+        if escape and separator not in escaped and reading.escape is None:
+            return describe(entries, reading, expected, escaped + separator)  # so are its fellows
         if described.layout.named and not sniffer.expected.keys:
             sniffer.expected = Expected({name_key(name) for name in described.layout.names if name})
         sources.append(described)

@@ -140,6 +140,8 @@ def _guess(table: list[list[str]], width: int, known: bool, header: bool | None)
         numeric = any(map(is_number, words))
         if not cells[0].startswith(COMMENTS) and (len(words) > 1 or numeric):
             return Start(i, header is None and not numeric, width)
+        if len(cells) == width and not cells[0] and cells[-1]:  # a target, and no title
+            return Start(i, False, width)
     return Start(first, False, width)
 
 
@@ -165,7 +167,8 @@ def _is_full(cells: list[str]) -> bool:
 
 def _is_header(table: list[list[str]], known: bool) -> bool:
     """Rules 3 to 6, for the first line of `table`."""
-    first, body = table[0], table[1:]
+    first = table[0]
+    body = [row for row in table[1:] if row == first or sorted(row) != sorted(first)]
     numbers, above_numbers, comes_again = 0, 0, False
     only_words = not any(map(is_number, first[:200]))
     for j, cell in enumerate(first[:200]):

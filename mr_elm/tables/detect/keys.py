@@ -1,25 +1,30 @@
 """The columns of JSON Lines. Writers leave out the keys of missing cells, so no line has all."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+import polars as pl
 
 from mr_elm import limits
 from mr_elm.tables.read.chunks import lines_between, whole
 from mr_elm.tables.read.json_lines import as_object
+from mr_elm.tables.read.records import without_marks
 from mr_elm.tables.source import Chunk, Layout, Source
 from mr_elm.tables.words import name_key
 
-SEARCHED_BYTES = 2**23  # for one file. Many files share it.
+SEARCHED_BYTES = 2**30  # among all the files
+LEAST_BYTES = 2**20  # of each file
+ORDERED_LINES = 200  # of each chunk; the others are searched only for keys that these lack
 PLACES = 32
 
 
 def with_keys(sources: Sequence[Source]) -> list[Source]:
     """Every file of JSON Lines gets the keys that any of them has, in its own spelling."""
     files = [source for source in sources if source.layout.format == "jsonl"]
-    share = max(SEARCHED_BYTES // max(len(files), 1), 2**16)
+    share = max(SEARCHED_BYTES // max(len(files), 1), LEAST_BYTES)
     own = {source.uri: _merged(_orders(source, share)) for source in files}
     every_key = _merged(dict.fromkeys(own.values()))
     layouts = {}
@@ -33,18 +38,33 @@ def with_keys(sources: Sequence[Source]) -> list[Source]:
 
 def _orders(source: Source, size: int) -> Iterable[tuple[str, ...]]:
     """The distinct orders of keys in about `size` bytes, from all over the file if possible."""
-    texts = (chunk.data.decode("utf-8-sig", "replace") for chunk in _places(source, size))
-    lines = (line for text in texts for line in text.split("\n") if line)
-    return dict.fromkeys(tuple(as_object(line) or ()) for line in lines)
+    orders: list[tuple[str, ...]] = []
+    for chunk in _places(source, size):
+        data = without_marks(chunk.data)
+        orders += _orders_of(data.split(b"\n", ORDERED_LINES)[:-1])
+        if data.count(b"\n") > ORDERED_LINES and _has_more(data, set().union(*orders)):
+            orders += _orders_of(data.split(b"\n"))
+    return dict.fromkeys(orders)
+
+
+def _orders_of(lines: list[bytes]) -> Iterable[tuple[str, ...]]:
+    texts = (line.decode(errors="replace") for line in lines if line)
+    return dict.fromkeys(tuple(as_object(text) or ()) for text in texts)
+
+
+def _has_more(data: bytes, known: set[str]) -> bool:
+    """Whether the lines may have other keys. polars tells that much faster than Python does."""
+    with suppress(pl.exceptions.PolarsError):
+        return not known.issuperset(pl.scan_ndjson(data, infer_schema_length=None).collect_schema())
+    return not data.isspace()
 
 
 def _places(source: Source, size: int) -> Iterator[Chunk]:
     if not source.splittable or source.size <= size:
-        yield from islice(whole(source, size), 1)
+        yield from islice(whole(source, LEAST_BYTES), size // LEAST_BYTES + 1)
         return
-    count = min(PLACES, size // 2**15)
-    length = size // count
-    for start in np.linspace(source.skip_bytes, source.size - length, count).astype(int).tolist():
+    length = size // PLACES
+    for start in np.linspace(source.skip_bytes, source.size - length, PLACES).astype(int).tolist():
         yield from lines_between(source, start, start + length)
 
 

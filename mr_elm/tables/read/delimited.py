@@ -27,7 +27,10 @@ _GROUPS = {mark: re.compile(re.escape(mark) + rb"\d\d\d(?!\d)") for mark in (b".
 
 def parse(chunk: Chunk, columns: Columns) -> Table:
     layout = chunk.layout
-    table = _parse(chunk._replace(data=tidy(chunk.data, layout.dialect, layout.multiline)), columns)
+    chunk = chunk._replace(data=tidy(chunk.data, layout.dialect, layout.multiline))
+    table = _parse(chunk, columns)
+    if layout.header and set(table.frame.dtypes) == {pl.String}:  # no header is read as numbers
+        _refuse_reordered(chunk, table)
     if layout.dialect.escape:
         table.frame = pl.DataFrame([unmask(column) for column in table.frame])
     return table
@@ -60,6 +63,28 @@ def _parse(chunk: Chunk, columns: Columns) -> Table:
     if frame is None or not quick.any():
         return table
     return _merged(table, _named(frame, layout, columns), rows.lines[quick])
+
+
+def _refuse_reordered(chunk: Chunk, table: Table) -> None:
+    """Where files were joined, a header in another order means that the rows below it are too."""
+    separator = chunk.layout.dialect.separator
+
+    def names_in(line: bytes) -> list[str]:
+        return sorted(header_key(line, separator).decode().split(separator))
+
+    names, rows = names_in(chunk.layout.header.encode()), np.arange(table.frame.height)
+    words = [cell.strip('"') for cell in chunk.layout.header.split(separator)]
+    for column in table.frame:
+        rows = rows[column.gather(rows).is_in(words).fill_null(False).to_numpy()]
+        if not len(rows):
+            return
+    lines = chunk.data.splitlines()
+    for place in map(table.place, rows.tolist()):
+        if names_in(lines[place.line - chunk.place.line]) == names:
+            raise DataError(
+                f"{describe(place)}: the header comes again with its names in another order, as "
+                "where unlike files were joined. Pass them as separate files."
+            )
 
 
 def _may_be_regular(chunk: Chunk) -> bool:

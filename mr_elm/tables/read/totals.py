@@ -1,29 +1,51 @@
 """A spreadsheet's closing row of totals, which is a bad row rather than data.
 
-Only a file's last row can be one. It must be the only row that is called a total, and a number in
-it must be the sum of the column above. The whole file decides, so no cut between chunks matters.
+A file has one if its last row is called a total, and a number in it is the sum of the column above.
+The whole file decides, so no cut between chunks matters. A file with subtotals too is refused.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from mr_elm import fs
+from mr_elm.errors import DataError
+from mr_elm.tables.faults import describe
 from mr_elm.tables.read import cells, delimited, views
 from mr_elm.tables.read.chunks import count_lines, shortened, whole
-from mr_elm.tables.source import Chunk, Source
+from mr_elm.tables.source import Chunk, Place, Source
 from mr_elm.tables.table import Table
 
 TAIL_BYTES = 2**16
+MOST_CALLED = 1000
 ROUNDING = 0.005  # a spreadsheet adds up more digits than it saves
 _FILLER = b' \t\r\n",;|\x01'
-_WORDS = r"(?i)^(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt\w*)\b"
+_WORDS = r"(?i)^(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt\w*|average|mean)\b"
 _LABEL = re.compile(_WORDS.encode())
+
+
+class _Called(NamedTuple):
+    """A row that is called a total, with the sums and counts of the other numbers above it."""
+
+    place: Place
+    label: str
+    values: np.ndarray
+    sums: np.ndarray
+    seen: np.ndarray
+
+    def adds_up(self, since: "_Called | None" = None) -> np.ndarray:
+        """For each column, whether it holds the total of the rows from the top, or `since`."""
+        sums = self.sums - since.sums if since else self.sums
+        counts = self.seen - since.seen if since else self.seen
+        if self.label.lower() in ("average", "mean"):
+            sums = sums / np.maximum(counts, 1)
+        return (counts > 1) & (np.abs(sums - self.values) < ROUNDING * np.abs(self.values))
 
 
 def set_apart(source: Source, chunks: Iterable[Chunk]) -> Iterator[Chunk | Table]:
@@ -34,7 +56,7 @@ def set_apart(source: Source, chunks: Iterable[Chunk]) -> Iterator[Chunk | Table
         if not (layout.format == "delimited" and _LABEL.match(line) and line == _totals(source)):
             yield chunk
             continue
-        place, end = chunk.place.after(count_lines(data[:top])), data.index(b"\n", top) + 1
+        place, end = _last_place(chunk), data.index(b"\n", top) + 1
         table = Table.without_rows(layout, place)
         table.bad.note(place, "this is a spreadsheet's row of totals")
         table.dropped.append(0)
@@ -62,27 +84,46 @@ def _totals(source: Source) -> bytes:
     if source.layout.view:
         source = replace(source, layout=views.stored_layout(source.layout))
     line, names = b"", list(dict.fromkeys(source.layout.names))
-    sums, last, filled = np.zeros((3, len(names)))
-    labels: list[str] = []
+    called: list[_Called] = []
+    sums, counts = np.zeros((2, len(names), 1))
+    is_last = False
     for chunk in chain.from_iterable(map(shortened, whole(source))):
-        frame = delimited.parse(chunk, dict.fromkeys(names, False)).frame
+        table = delimited.parse(chunk, dict.fromkeys(names, False))
         if found := _last_line(chunk.data)[1]:
-            line, last = found, np.zeros(len(names))
-        if frame.height:
-            values, _ = cells.numbers(frame, names, source.layout.notation)
-            values = np.where(np.isfinite(values), values, 0)
-            sums, filled = sums + values.sum(axis=1), filled + np.count_nonzero(values, axis=1)
-            last = values[:, -1]
-            labels = _with_labels(labels, frame)
-    above = sums - last
-    # A grand total is half of what stands above it, if that has subtotals.
-    proofs = [np.abs(above - times * last) < ROUNDING * np.abs(last) for times in (1, 2)]
-    proved = ((proofs[0] | proofs[1]) & (filled > 2)).any()
-    return line if proved and labels.count(labels[-1]) == 1 else b""
+            line, is_last = found, False
+        if not table.frame.height:
+            continue
+        filled = pl.coalesce(pl.all().str.strip_chars().replace("", None))
+        labels = table.frame.select(filled.fill_null("")).to_series()
+        marked = labels.str.contains(_WORDS).to_numpy()
+        values, _ = cells.numbers(table.frame, names, source.layout.notation)
+        known = np.isfinite(values)
+        sums = sums[:, -1:] + np.where(known & ~marked, values, 0).cumsum(axis=1)
+        counts = counts[:, -1:] + (known & ~marked).cumsum(axis=1)
+        for row in np.flatnonzero(marked).tolist():
+            numbers = np.array([values[:, row], sums[:, row], counts[:, row]])
+            called.append(_Called(table.place(row), labels[row], *numbers))
+        if len(called) > MOST_CALLED:  # then it is the name of a category
+            return b""
+        is_last = bool(marked[-1]) and table.place(len(marked) - 1) >= _last_place(chunk)
+    return line if is_last and _closes(called) else b""
 
 
-def _with_labels(labels: list[str], frame: pl.DataFrame) -> list[str]:
-    """The first filled cell of the last row, after those of the rows that may be totals."""
-    first = frame.select(pl.coalesce(pl.all().str.strip_chars().replace("", None))).to_series()
-    called = first[:-1].filter(first[:-1].str.contains(_WORDS))
-    return [*dict.fromkeys([*labels, *called.unique()]), first[-1]]
+def _last_place(chunk: Chunk) -> Place:
+    return chunk.place.after(count_lines(chunk.data[: _last_line(chunk.data)[0]]))
+
+
+def _closes(called: list[_Called]) -> bool:
+    """Whether the last of these rows, and no other, holds totals."""
+    last = called[-1]
+    proofs = [called[0].adds_up(), *(b.adds_up() | b.adds_up(a) for a, b in pairwise(called))]
+    if len(called) > 1 and np.all(proofs, axis=0).any():
+        raise DataError(
+            f"{describe(called[0].place)}: this row and {len(called) - 1:,} more hold a "
+            "spreadsheet's totals. Remove them."
+        )
+    # Companies may be called Total too. A sum of everything else then includes them.
+    others = np.nansum([row.values for row in called], axis=0) - last.values
+    proved = last.adds_up() | last._replace(sums=last.sums + others).adds_up()
+    proved |= last._replace(sums=last.sums / 2).adds_up()  # above it are subtotals by other names
+    return bool(proved.any()) and [row.label for row in called].count(last.label) == 1
