@@ -15,10 +15,11 @@ from mr_elm.model import URI, Model
 from mr_elm.runners.running import Running
 from mr_elm.tables.detect.columns import Roles
 from mr_elm.tables.detect.files import Data
+from mr_elm.tables.lake.changes import Changes, since
 from mr_elm.tables.lake.rows import Chosen
 from mr_elm.tables.lake.selection import Selection
 from mr_elm.tables.lake.shares import Shares
-from mr_elm.tables.lake.snapshot import Snapshot
+from mr_elm.tables.lake.snapshot import KEY_BYTES, Snapshot
 from mr_elm.tables.source import Reading
 
 _NOT_REMEMBERED = {"like", "where", "window", *(item.name for item in fields(Running))}
@@ -137,6 +138,18 @@ def step(action: str, chosen: Chosen, options: Mapping[str, Any], **more: Any) -
     listing = b64encode(b"".join(sorted(keys))).decode()
     origin = asdict(Origin.after(chosen, options))
     return {"action": action, "origin": origin, "listing": listing, **more}
+
+
+def listing_of(model: Model) -> set[bytes]:
+    """The keys of the table's files from which the model has rows."""
+    data = model.folder.read(model.manifest.files["listing"])
+    return {data[top : top + KEY_BYTES] for top in range(0, len(data), KEY_BYTES)}
+
+
+def changes_since(model: Model, chosen: Chosen) -> Changes:
+    """What has changed between the rows that the model last took from its table, and these."""
+    [table], old = chosen.snapshots, Origin.of(model)
+    return since(table, chosen.selection, old.version, old.selection.days, listing_of(model))
 
 
 def tell_of_edit(origin: dict[str, Any]) -> None:

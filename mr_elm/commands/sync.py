@@ -4,25 +4,19 @@ from dataclasses import fields, replace
 from typing import Any
 
 from mr_elm.commands.options import SyncOptions, paths, take
-from mr_elm.commands.origin import Origin, step
-from mr_elm.errors import MrElmError, NotFoundError, UsageError, log
+from mr_elm.commands.origin import Origin, changes_since, listing_of, step
+from mr_elm.errors import DriftError, MrElmError, NotFoundError, UsageError, log
 from mr_elm.jobs import prepare
 from mr_elm.model import Model
 from mr_elm.runners.running import Running
 from mr_elm.store.follow import MismatchError, state_of
 from mr_elm.tables.detect.files import Data
-from mr_elm.tables.lake import changes
-from mr_elm.tables.lake.changes import Changes, Term
+from mr_elm.tables.lake.changes import Changes, GoneError
 from mr_elm.tables.lake.iceberg import METADATA
 from mr_elm.tables.lake.rows import Chosen
-from mr_elm.tables.lake.snapshot import KEY_BYTES, Part
 from mr_elm.tables.match import match
 from mr_elm.tables.source import Reading
 from mr_elm.tasks.job import Job
-
-
-class GoneError(MrElmError):
-    """The rows that the model holds cannot be told from the table. The message says why."""
 
 
 def syncing(
@@ -40,7 +34,7 @@ def syncing(
             if _is_current(model, old, new, chosen):
                 prepare.tell_new_columns(new.columns.keys() - old.columns, model.spec.schema)
                 return None, running
-            job = _job(model, since(model, chosen), reading, chosen, given, whole=False)
+            job = _job(model, changes_since(model, chosen), reading, chosen, given, whole=False)
             return job, running
         except GoneError as error:
             doubt = str(error)
@@ -52,7 +46,7 @@ def syncing(
 
 def doubt_after(job: Job, error: MrElmError) -> str:
     """Why a sync that failed could yet succeed by summing the whole table, or else ""."""
-    if job.step["whole"]:
+    if job.step["whole"] or isinstance(error, DriftError):  # broken rows could hide in the whole
         return ""
     if isinstance(error, MismatchError):
         return "its old files do not hold the rows that the model learned"
@@ -93,44 +87,7 @@ def _check_comparable(model: Model, old: Origin, new: Origin) -> None:
 
 def _is_current(model: Model, old: Origin, new: Origin, chosen: Chosen) -> bool:
     unmoved = (old.address, old.selection.until) == (new.address, new.selection.until)
-    return unmoved and chosen.keys == _listing(model)
-
-
-def _listing(model: Model) -> set[bytes]:
-    """The keys of the files from which the model has rows."""
-    data = model.folder.read(model.manifest.files["listing"])
-    return {data[top : top + KEY_BYTES] for top in range(0, len(data), KEY_BYTES)}
-
-
-def since(model: Model, chosen: Chosen) -> Changes:
-    """What has changed between the rows that the model last took from the table, and these."""
-    [table], old, listing = chosen.snapshots, Origin.of(model), _listing(model)
-    was, now = old.selection.days, Term(1, table.parts, chosen.selection.days)
-
-    def total(*terms: Term) -> Changes:
-        return changes.total(table, chosen.selection, [now, *terms])
-
-    def held(parts: list[Part]) -> Term:
-        return Term(-1, [part for part in parts if part.key in listing], was)
-
-    if len(kept := held(table.parts).parts) == len(listing):
-        return total(Term(-1, kept, was))
-    if table.version is None and not table.id:
-        raise GoneError("files that the model has read were changed or deleted")
-    try:
-        before = held(table.parts_at(old.version))
-        # A compaction's change is nothing in rows, so it can be taken from the change in files.
-        undone = [
-            Term(sign, table.parts_at(version), was)
-            for pair in table.compactions(old.version)
-            for sign, version in zip((1, -1), pair, strict=True)
-        ]
-    except MrElmError:
-        before = held([])
-    if len(before.parts) < len(listing):
-        raise GoneError("its history no longer reaches back to the last sync")
-    ways = [total(before, *undone), total(before)] if undone else [total(before)]
-    return min(ways, key=lambda way: way.size)
+    return unmoved and chosen.keys == listing_of(model)
 
 
 def _job(

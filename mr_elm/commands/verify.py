@@ -9,8 +9,7 @@ import numpy as np
 
 from mr_elm.commands import refusal
 from mr_elm.commands.options import ChoiceOptions, paths, take
-from mr_elm.commands.origin import Origin
-from mr_elm.commands.sync import since
+from mr_elm.commands.origin import Origin, changes_since
 from mr_elm.elm.tally import Tally
 from mr_elm.errors import MrElmError, log
 from mr_elm.jobs import prepare
@@ -85,6 +84,6 @@ def _removed(model: Model, old: Origin, chosen: Chosen, reading: Reading) -> lis
         with suppress(MrElmError):
             old.check_same(chosen)
             return prepare.update_job(
-                model, {"expire": since(model, chosen).expire}, reading
+                model, {"expire": changes_since(model, chosen).expire}, reading
             ).sources
     return []

@@ -41,3 +41,14 @@ def test_sync_runs_on_yarn_and_from_a_plan(hdfs_root, tmp_path, without_librarie
     assert [command_json(*merge)["changed"] for _ in range(2)] == [True, False]
     assert_holds(model, lake.read().filter(chosen))
     assert "nothing new" in command(*sync, "--plan", f"{hdfs_root}/unused").stderr
+
+    run_plan("refresh", "--model", model, "--hidden", 9, "--plan", f"{hdfs_root}/renewal")
+    merge = ["merge", f"{hdfs_root}/renewal/output", "--model", model]
+    planned_on = mr_elm.load(model).version
+    lake.delete(900, 901)
+    mr_elm.sync(model, until=day(3))
+    assert "has changed since" in command(*merge, code=1).stderr
+    mr_elm.rollback(model, planned_on)
+    assert command_json(*merge)["hidden"] == 9
+    mr_elm.sync(model, until=day(3))
+    assert_holds(model, lake.read().filter(chosen))

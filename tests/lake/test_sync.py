@@ -6,9 +6,10 @@ from itertools import count
 
 import polars as pl
 import pytest
+from pyiceberg.types import DoubleType
 
 import mr_elm
-from mr_elm.errors import DataError, UsageError, WrongDeltaError
+from mr_elm.errors import DataError, DriftError, UsageError, WrongDeltaError
 from tests.conftest import new_bucket
 from tests.lake.helpers import SMALL, Delta, Iceberg, assert_holds, batch, day, write_partitions
 from tests.store.test_crashes import Crash, at_storage_call
@@ -190,6 +191,39 @@ def test_swapped_names_change_the_rows_though_no_file_changes(tmp_path, model, m
         lake.table.update_schema().rename_column(old, new).commit()
     mr_elm.sync(model)
     assert_holds(model, ROWS.rename({"x": "y", "y": "x"}))
+
+
+def test_a_widened_column_is_read_as_its_library_reads_it(tmp_path, model, monkeypatch):
+    tenths = (pl.col("id") % 3 / 10).cast(pl.Float32)
+    lake = Iceberg(tmp_path / "lake", ROWS.with_columns(y=tenths), monkeypatch)
+    mr_elm.train(lake.address, model, **SMALL, categorical="y")
+    lake.table.update_schema().update_column("y", DoubleType()).commit()
+    mr_elm.sync(model, accept_drift=True)
+    assert_holds(model, lake.read())
+
+
+@pytest.mark.parametrize("vacuumed", [False, True])
+def test_sync_watches_the_new_rows_as_update_does(delta, model, vacuumed):
+    delta.append(MORE)
+    assert mr_elm.sync(model).manifest.incoming["rows"] == 100
+    delta.overwrite(BOTH.with_columns(pl.col("x") * 1000))
+    if vacuumed:
+        delta.vacuum()
+    with pytest.raises(DriftError, match="'x'"):
+        mr_elm.sync(model)
+    mr_elm.sync(model, accept_drift=True)
+    assert_holds(model, delta.read())
+
+
+def test_a_compaction_does_not_hide_broken_rows(tmp_path, model):
+    lake = Delta(tmp_path / "lake", batch(0, 5000), [])
+    mr_elm.train(lake.address, model, **SMALL)
+    lake.append(batch(5000, 100).with_columns(pl.col("x") * 1000))
+    lake.compact()
+    with pytest.raises(DriftError, match="'x'"):
+        mr_elm.sync(model)
+    lake.delete(5000, 5100)
+    assert mr_elm.sync(model).rows == 5000
 
 
 def test_refresh_keeps_options_history_ids_and_the_way_back(tmp_path, model):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mr_elm.errors import MrElmError
 from mr_elm.tables.lake.selection import Selection, left_to_test, partition_days
 from mr_elm.tables.lake.shares import Share, Shares
 from mr_elm.tables.lake.snapshot import Part, Snapshot
@@ -20,6 +21,10 @@ from mr_elm.tables.read.conditions import column_of
 from mr_elm.tables.source import Days, View
 
 ALWAYS = Days(1, date.max.toordinal())
+
+
+class GoneError(MrElmError):
+    """The rows that a model holds cannot be told from its table. The message says why."""
 
 
 class Term(NamedTuple):
@@ -43,6 +48,36 @@ class Changes:
 
 def whole(snapshot: Snapshot, selection: Selection) -> Shares:
     return total(snapshot, selection, [Term(1, snapshot.parts, selection.days)]).insert
+
+
+def since(
+    table: Snapshot, selection: Selection, version: int | None, days: Days | None, keys: set[bytes]
+) -> Changes:
+    """From an earlier `version`, whose files with these `keys` were read for these `days`."""
+    now = Term(1, table.parts, selection.days)
+
+    def held(parts: Sequence[Part]) -> Term:
+        return Term(-1, [part for part in parts if part.key in keys], days)
+
+    before = held(table.parts)
+    if len(before.parts) == len(keys):  # no file has gone, so the history is not needed
+        return total(table, selection, [now, before])
+    if version is None:
+        raise GoneError("files that the model has read were changed or deleted")
+    try:
+        before = held(table.parts_at(version))
+        # A compaction changes no rows, so what it did to the files can be taken from the change.
+        undone = [
+            Term(sign, table.parts_at(end), days)
+            for ends in table.compactions(version)
+            for sign, end in zip((1, -1), ends, strict=True)
+        ]
+    except MrElmError:
+        before = held([])
+    if len(before.parts) < len(keys):
+        raise GoneError("its history no longer reaches back to the last sync")
+    ways = [[now, before, *undone], [now, before]] if undone else [[now, before]]
+    return min((total(table, selection, terms) for terms in ways), key=lambda way: way.size)
 
 
 def total(snapshot: Snapshot, selection: Selection, terms: Sequence[Term]) -> Changes:
