@@ -61,6 +61,12 @@ def predict(
         job, proba=proba, balanced=balanced, threshold=threshold, interval=interval, raw=raw
     )
     uri = None if output in (None, "-") else _destination(output, job, stored)
+    if uri and is_parquet(uri):
+        from mr_elm.tables.arrow_types import output_types
+
+        job = replace(
+            job, types=output_types(job.sources, job.keep, job.spec.schema, stored.classes)
+        )
     findings = (_on_cluster if running.on_cluster else _write)(job, running, uri)
     findings.review(job)
     return findings.counts["predict"]

@@ -28,8 +28,13 @@ class Watch:
         if before.rows and column_names(before.spec) == column_names(job.spec):
             self._reference = Reference(before.spec, before.solution.profile)
             self._new = _new_rows(before, job, results)
-        self._faults = list(self._find_faults())
+        found = results.findings.profiles
+        self._faults = self._new_faults(self._new, found.get("removed"))
         gross = [fault for fault in self._faults if fault.gross]
+        # The user has given each value in a file of corrections, so those are never refused.
+        self._faults += self._new_faults(
+            found.get("added by correction"), found.get("removed by correction")
+        )
         self._broken = {fault.column: fault.kind for fault in gross}
         accepted = self._broken if job.accept_drift else before.manifest.broken
         self._refused = [fault for fault in gross if accepted.get(fault.column) != fault.kind]
@@ -63,14 +68,12 @@ class Watch:
         if after.stale:
             yield f"The hidden layer has grown stale: {after.stale}. Run refresh to shape it again."
 
-    def _find_faults(self) -> Iterator[Fault]:
-        if self._new is None or not self._reference:
-            return
-        reference, findings = self._reference, self._results.findings
-        # Rows that are corrected or rewritten may be unusual ones, but they were so already.
-        old = findings.profiles.get("removed")
-        usual = [] if old is None else [fault[:2] for fault in drift.faults(reference, old)]
-        yield from (fault for fault in drift.faults(reference, self._new) if fault[:2] not in usual)
+    def _new_faults(self, new: np.ndarray | None, old: np.ndarray | None) -> list[Fault]:
+        """Rows that are corrected or rewritten may be unusual ones that were so already."""
+        if new is None or not self._reference:
+            return []
+        usual = [] if old is None else [fault[:2] for fault in drift.faults(self._reference, old)]
+        return [fault for fault in drift.faults(self._reference, new) if fault[:2] not in usual]
 
 
 def _new_rows(before: Model, job: Job, results: Results) -> np.ndarray | None:

@@ -39,6 +39,7 @@ class Schema:
     weight: str | None = None  # the column that holds each row's weight
     class_weights: dict[str, float] = field(default_factory=dict)  # they multiply a row's own
     usual_weight: float = 1.0  # this much weight counts as one row when a ridge is chosen
+    label_type: str = ""  # the Arrow type of the target, if the first table stored one
 
     def __hash__(self) -> int:
         """So that work that depends only on the schema can be cached."""

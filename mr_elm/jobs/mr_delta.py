@@ -11,6 +11,7 @@ from mr_elm.elm.rows import Rows
 from mr_elm.elm.watch.profiles import profile
 from mr_elm.jobs.mr_train import Algorithm1
 from mr_elm.tables.read.reader import SIGNS, Block
+from mr_elm.tables.table import Table
 from mr_elm.tasks.protocol import Record
 from mr_elm.tasks.results import Results
 
@@ -28,9 +29,11 @@ class SignedAlgorithm1(Algorithm1):
         else:
             self.removed.mapper(sign, rows)
 
-    def watch(self, block: Block) -> None:
+    def watch(self, table: Table, block: Block) -> None:
         """Describe the rows' columns, and score the inserted rows before they are learned."""
         name = "added" if SIGNS[block.kind] > 0 else "removed"
+        if table.layout.operation == "correct":
+            name += " by correction"
         self.findings.add_profile(name, profile(self.spec, block.rows))
         if block.kind == "insert" and self.job.solution:
             self.score(block.rows)

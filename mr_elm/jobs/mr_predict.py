@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -28,25 +29,30 @@ class Predict(Mapper):
             if blocks or table.dropped:
                 yield table, blocks[0] if blocks else None
 
-    def mapper(self, table: Table, block: Block | None) -> Iterator[tuple[None, pl.DataFrame]]:
+    def mapper(self, table: Table, block: Block | None) -> Iterator[tuple[None, Any]]:
         """A bad row gets empty cells, so that the output lines up with the input."""
         job = self.job
         assert job.solution
-        frame = self._no_rows
+        frame, typed = self._writer.empty, self._writer.types.keys() & job.keep
         if block:
             parts = predictions(job.spec, job.solution, block.rows, job.balanced, job.threshold)
             found = [_columns(job, part) for part in parts] or [frame.drop(job.keep)]
             kept = [cells.text(table.frame[name]) for name in job.keep]
             frame = with_gaps(pl.concat(found), block.chosen).select(*kept, pl.all())
-        yield None, with_gaps(frame, table.parsed) if table.dropped else frame
+        if typed:
+            from mr_elm.tables.arrow_types import as_stored
+
+            yield None, as_stored(frame, table, typed)
+        else:
+            yield None, with_gaps(frame, table.parsed) if table.dropped else frame
 
     @cached_property
-    def _no_rows(self) -> pl.DataFrame:
-        return writer_for(self.job, parquet=False).empty
+    def _writer(self) -> FrameWriter:
+        return writer_for(self.job, bool(self.job.parquet))
 
     def write(self, records: Iterable[tuple[Any, Any]]) -> None:
         """In the place of `MRBase.write`: a task's output is a table, not records."""
-        job, writer = self.job, writer_for(self.job, bool(self.job.parquet))
+        job, writer = self.job, self._writer
         part = fs.join(job.parquet, f"part-{self.partition:05}.parquet")
         with fs.writer(part) if job.parquet else nullcontext(self.stdout) as stream:
             writer.write(stream, (writer.encode(frame) for _, frame in records))
@@ -60,7 +66,12 @@ def writer_for(job: Job, parquet: bool) -> FrameWriter:
     if clash := set(job.keep).intersection(columns.columns):
         raise UsageError(f"The kept column {min(clash)!r} has the name of an output. Rename it.")
     kept = [pl.Series(name, [], pl.String) for name in job.keep]
-    return FrameWriter(pl.DataFrame(kept + columns.get_columns()), parquet, job.raw)
+    writer = FrameWriter(pl.DataFrame(kept + columns.get_columns()), parquet, job.raw)
+    if not job.types:
+        return writer
+    from mr_elm.tables.arrow_types import unpack_types
+
+    return replace(writer, types=unpack_types(job.types))
 
 
 def _columns(job: Job, found: Predictions) -> pl.DataFrame:

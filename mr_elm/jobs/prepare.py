@@ -71,6 +71,10 @@ def train_job(
     sources = conform(sources, schema, "insert")
     if network.kind != "random" and not is_whole:
         parts = large_sample(sources, schema, wanted_rows(parts[0])) or parts
+    if first.columnar and schema.task != "regress":
+        from mr_elm.tables.arrow_types import label_type
+
+        schema = replace(schema, label_type=label_type(sources[0], schema.targets[0]))
     spec = freeze(schema, Rows.join(parts), network)
     job = Job("train", spec, sources, reading.max_bad_rows, ledger=True)
     return replace(job, inferred=True)

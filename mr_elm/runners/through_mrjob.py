@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import polars as pl
 from mrjob.job import MRJob
 from mrjob.options import _parse_raw_args
 from mrjob.step import StepFailedException
@@ -105,9 +105,7 @@ def run(steps: type[Mapper], job: Job, running: Running) -> Results:
     return results
 
 
-def in_order(
-    steps: type[Mapper], job: Job, running: Running, findings: Findings
-) -> Iterator[pl.DataFrame]:
+def in_order(steps: type[Mapper], job: Job, running: Running, findings: Findings) -> Iterator[Any]:
     """On inline and local, the tasks' parts are read back in order, to make one output."""
     from pyarrow.parquet import ParquetFile
 
@@ -117,7 +115,7 @@ def in_order(
         findings.bad.check(job.max_bad_rows)
         for name in sorted(os.listdir(parts), key=lambda name: (len(name), name)):
             with ParquetFile(Path(parts, name)) as file:
-                yield from map(pl.DataFrame, file.iter_batches())
+                yield from file.iter_batches()
 
 
 def counted(counters: dict[str, int]) -> Findings:

@@ -87,4 +87,6 @@ class BadRows:
             message += " If the cell means missing, pass its text to --null."
         if inferred and self.has_words:
             message += " If the column is misjudged, pass it to --categorical or --ignore."
+        elif self.has_words:
+            message += " If the column now holds another kind of value, run refresh."
         raise DataError(message)

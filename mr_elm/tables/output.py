@@ -2,7 +2,8 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -31,15 +32,29 @@ class FrameWriter:
     empty: pl.DataFrame
     parquet: bool
     raw: bool
+    types: dict[str, Any] = field(default_factory=dict)  # in Parquet, these columns' Arrow types
 
-    def encode(self, frame: pl.DataFrame) -> Any:
-        return frame.to_arrow() if self.parquet else _csv_bytes(frame, self.raw)
+    @cached_property
+    def _schema(self) -> Any:
+        import pyarrow
+
+        columns = self.empty.to_arrow().schema
+        return pyarrow.schema({c.name: self.types.get(c.name, c.type) for c in columns})
+
+    def encode(self, frame: Any) -> Any:
+        """The frame is polars' or Arrow's."""
+        if not self.parquet:
+            return _csv_bytes(pl.DataFrame(frame), self.raw)
+        import pyarrow
+
+        table = frame.to_arrow() if isinstance(frame, pl.DataFrame) else pyarrow.table(frame)
+        return table.cast(self._schema)
 
     def write(self, stream: BinaryIO, encoded: Iterator[Any]) -> None:
         if self.parquet:
             from pyarrow.parquet import ParquetWriter
 
-            with ParquetWriter(stream, self.empty.to_arrow().schema) as writer:
+            with ParquetWriter(stream, self._schema) as writer:
                 for table in encoded:
                     writer.write_table(table)
         else:

@@ -1,6 +1,7 @@
 """Parsed cells that have not yet been checked against a model."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,7 @@ class Table:
     bad: BadRows = field(default_factory=BadRows)
     empty: int = 0  # blank lines and repeated headers, which are not rows
     dropped: list[int] = field(default_factory=list)  # the lines of bad rows that `frame` lacks
+    stored: dict[str, Any] = field(default_factory=dict)  # Arrow's columns, by `lines`, if any
 
     @classmethod
     def without_rows(cls, layout: Layout, start: Place) -> "Table":

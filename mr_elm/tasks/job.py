@@ -51,6 +51,9 @@ class Job:
     interval: float | None = None  # the share of true values that `lower` and `upper` should hold
     sampled: int = 0  # distinct rows that evaluate keeps, for the importance and the plots
     raw: bool = False
+    types: str = (
+        ""  # for Parquet output, the columns that are not to be text: see `tables.arrow_types`
+    )
     parquet: str = ""  # the folder to which tasks write Parquet parts, in place of printing CSV
 
     def pack(self) -> bytes:

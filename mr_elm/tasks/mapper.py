@@ -88,10 +88,10 @@ class Mapper:
             for block in blocks:
                 counts.update({block.kind: len(block.rows), f"marked {block.kind}": block.marked})
                 if len(block.rows):
-                    self.watch(block)
+                    self.watch(table, block)
             yield table, blocks
 
-    def watch(self, block: Block) -> None:
+    def watch(self, table: Table, block: Block) -> None:
         """Note how rows that are to be predicted differ from those that were learned."""
         self._count_unseen(block.rows)
         self.findings.add_profile("predicted", profiles.glance(self.spec, block.rows))
@@ -124,7 +124,7 @@ class SummingMapper(Mapper):
         signed = ((SIGNS[block.kind], block.rows) for _, block in super().pairs(pieces))
         return regrouped(signed, self.spec.block_rows)
 
-    def watch(self, block: Block) -> None:
+    def watch(self, table: Table, block: Block) -> None:
         """The first rows of a model have none to be compared with."""
 
     @cached_property

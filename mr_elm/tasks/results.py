@@ -24,7 +24,7 @@ class Findings:
 
     `counts` has the good rows of each kind, such as "insert"; all the rows of that kind under
     "marked insert"; and cells that deserve a warning. `profiles` describes the rows that are
-    "added" to a model, "removed" from it or "predicted" by it.
+    "added" to a model, "removed" from it (either perhaps "by correction") or "predicted" by it.
     """
 
     counts: Counter[str] = field(default_factory=Counter)

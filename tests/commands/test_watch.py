@@ -8,7 +8,10 @@ import polars as pl
 import pytest
 
 import mr_elm
+from mr_elm.elm.watch import drift, profiles
+from mr_elm.elm.watch.reference import Reference
 from mr_elm.errors import DriftError
+from mr_elm.tables.frames import Features
 from tests.support import command, command_json, shared
 
 AMOUNT = pl.col("amount")
@@ -145,14 +148,60 @@ def test_accepted_breakage_may_go_on_but_no_other(model, saved):
     assert update(5, AMOUNT * 100, code=1)["error"]["kind"] == "drift"
 
 
-def test_unusual_rows_may_be_corrected(tmp_path, saved):
+def test_unusual_rows_may_be_corrected(tmp_path, saved, caplog):
     rows = orders(3000).with_columns(pl.when(pl.col("age") > 20).then(AMOUNT))
     mr_elm.train(saved(rows), tmp_path / "model", hidden=10)
     unusual = rows.filter(AMOUNT.is_null()).with_columns(new_spend=pl.col("spend") + 1)
     assert mr_elm.update(tmp_path / "model", correct=saved(unusual)).changed
+    assert caplog.text == ""
     broken = rows.drop_nulls()[:100].with_columns(new_amount=AMOUNT * 100)
-    with pytest.raises(DriftError, match="'amount'"):
-        mr_elm.update(tmp_path / "model", correct=saved(broken))
+    assert mr_elm.update(tmp_path / "model", correct=saved(broken)).changed
+    assert "column 'amount' is much larger" in caplog.text
+
+
+def test_a_sync_sees_the_new_rows_among_those_that_are_rewritten(tmp_path):
+    table, model, rows = tmp_path / "table", tmp_path / "model", orders(3000)
+    rows.write_delta(table)
+    mr_elm.train(table, model, hidden=10)
+    new = orders(200, 1)
+    new.write_delta(table, mode="append")
+    assert mr_elm.sync(model).manifest.incoming["rows"] == 200
+    broken = orders(100, 2).with_columns(AMOUNT / 100)
+    pl.concat([rows, new, broken]).write_delta(table, mode="overwrite")
+    with pytest.raises(DriftError, match="'amount' is much smaller"):
+        mr_elm.sync(model)
+    synced = mr_elm.sync(model, accept_drift=True)
+    assert (synced.rows, synced.manifest.incoming) == (3300, None)
+
+
+def test_a_folder_that_is_summed_again_is_checked_until_a_refresh(tmp_path, saved):
+    (tmp_path / "table").mkdir()
+    mr_elm.train(saved(orders(900), "table/a.csv").parent, tmp_path / "model", hidden=10)
+    saved(orders(900).with_columns(AMOUNT * 100), "table/a.csv")
+    with pytest.raises(DriftError, match="'amount' is much larger"):
+        mr_elm.sync(tmp_path / "model")
+    mr_elm.refresh(tmp_path / "model")
+    saved(orders(100, 1).with_columns(AMOUNT * 100), "table/b.csv")
+    assert mr_elm.sync(tmp_path / "model").rows == 1000
+
+
+def test_a_model_of_format_1_is_checked_by_its_spec(model):
+    stored = mr_elm.load(model)
+    reference = Reference(stored.spec, profiles.held({}))
+
+    def faults(rows):
+        typed = Features(rows).rows(stored.spec.schema, slice(None))
+        return [f[:2] for f in drift.faults(reference, profiles.profile(stored.spec, typed))]
+
+    assert faults(orders(400, 1)) == []
+    broken = orders(400, 1).with_columns(AMOUNT * 100, pl.col("age") / 100, shop=None)
+    assert sorted(faults(broken)) == [("age", "smaller"), ("amount", "larger"), ("shop", "empty")]
+
+
+def test_text_in_a_column_that_was_empty_is_refused_with_the_remedy(tmp_path, saved):
+    mr_elm.train(saved(orders(300).insert_column(0, pl.lit(None).alias("note"))), tmp_path / "m")
+    with pytest.raises(mr_elm.MrElmError, match=r"'note'.*refresh"):
+        mr_elm.update(tmp_path / "m", insert=saved(orders(50, 1).with_columns(note="shop")))
 
 
 def test_the_profile_adds_and_subtracts_exactly(model, saved):

@@ -19,7 +19,8 @@ FEWEST, ENOUGH, MANY = 5, 20, 200  # values: to judge a column at all, by its bu
 MOSTLY = 0.9
 GROSS = 7.0  # times the median size: other units
 AGREEMENT = 6.0  # other units move small and large values by one factor, to within this
-FAR, FAR_SHARE = 30.0, 0.02  # times the 99th percentile, in this share of the rows: other units
+FAR = 30.0  # times the 99th percentile
+FAR_PART, FAR_FEW = 0.15, 0.02  # shares of the rows that are so far: a part in other units; typos
 SLIGHT, SCATTER = 1.45, 0.15  # a factor such as that from miles to kilometres, and its unevenness
 DECILES = np.arange(1, 10) / 10
 CALENDAR = 448  # whole numbers up to this bin's edge may be days, weeks or months
@@ -39,6 +40,7 @@ GROSS_CAUSES = {
 }
 DOUBTFUL_CAUSES = {
     "emptier": "is empty in {empty:.0%} of the rows, against {was_empty:.0%} before",
+    "outliers": "has {far:,} values far above the usual largest, {largest}",
     "scaled": "has kept its shape but changed its size, perhaps with its units: {sizes}",
     "strange": "has values unlike those that the model was shaped for in {strange:.0%} of the rows",
 }
@@ -101,11 +103,12 @@ class _Rules:
         sized = self.measured & (apart | (new.nonzero >= ENOUGH))
         yield "larger", sized & _gross(factors)
         yield "smaller", sized & _gross(1 / factors) & ~self._falls_by_itself()
-        far = self.far >= np.maximum(FAR_SHARE * new.filled, FEWEST)
-        yield "far", self.measured & (held.zero < 0.75) & far
+        far = self.far * (self.measured & (held.zero < 0.75))
+        yield "far", far >= np.maximum(FAR_PART * new.filled, ENOUGH)
         unreached = new.counts[:, UNREACHED] >= np.maximum(new.counts[:, STRANGE] / 4, FEWEST)
         yield "woken", self.reference.constant & unreached & (new.bins > 2)
         yield "emptier", (new.rows >= MANY) & (held.rows >= ENOUGH) & (new.empty > held.empty + 0.4)
+        yield "outliers", far >= np.maximum(FAR_FEW * new.filled, FEWEST)
         yield "scaled", self._scaled()
         yield "strange", self._strange()
 

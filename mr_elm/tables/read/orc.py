@@ -29,6 +29,11 @@ def describe_file(entry: fs.Entry) -> Source:
     return Source(entry.uri, entry.size, layout, groups=groups, stamp=entry.stamp)
 
 
+def arrow_schema(uri: str) -> Any:
+    with _opened(uri) as file:
+        return file.schema
+
+
 def tables(source: Source, groups: range, columns: Columns, cells: int) -> Iterator[Table]:
     with _opened(source.uri) as file:
         names = parquet.wanted(file.schema.names, source.layout, columns)

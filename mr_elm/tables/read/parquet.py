@@ -44,6 +44,11 @@ def _stored(field: Any) -> Stored:
     return Stored(field.name, field_id and int(field_id), str(field.type) == "float")
 
 
+def arrow_schema(uri: str) -> Any:
+    with _opened(uri) as file:
+        return file.schema_arrow
+
+
 def bounds(uri: str, name: str) -> tuple[Any, Any]:
     """A column's least and greatest value by the file's statistics, or None and None."""
     with _opened(uri) as file:
@@ -84,7 +89,8 @@ def as_tables(
     place = Place(source.uri, 0, sum(source.groups[:group]), "row")
     for batch in batches:
         frame = _frame({name: batch[stored] for stored, name in names.items()}, len(batch))
-        yield Table(source.layout, frame, place)
+        arrays = {name: batch[stored] for stored, name in names.items()}
+        yield Table(source.layout, frame, place, stored=arrays)
         place = place.after(frame.height)
 
 
