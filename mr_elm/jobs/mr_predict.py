@@ -1,6 +1,6 @@
 """Predict by a map-only job. Each task writes one part: CSV with a header, or Parquet."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -23,6 +23,8 @@ from mr_elm.tasks.mapper import Mapper
 
 
 class Predict(Mapper):
+    write_findings: Callable[[], None]  # from `MRBase`
+
     def pairs(self, pieces: Iterable[Piece]) -> Iterator[tuple[Table, Block | None]]:
         """A table of nothing but bad rows has no block, and still has its output."""
         for table, blocks in self.counted(pieces):
@@ -56,6 +58,8 @@ class Predict(Mapper):
         part = fs.join(job.parquet, f"part-{self.partition:05}.parquet")
         with fs.writer(part) if job.parquet else nullcontext(self.stdout) as stream:
             writer.write(stream, (writer.encode(frame) for _, frame in records))
+        if job.parquet:
+            self.write_findings()
 
 
 def writer_for(job: Job, parquet: bool) -> FrameWriter:

@@ -9,6 +9,7 @@ from mr_elm.elm.shaping.freeze import freeze, wanted_rows
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import NoRowsError, UsageError, log
 from mr_elm.model import Model
+from mr_elm.tables import feeds
 from mr_elm.tables.detect.columns import Roles, infer, resolve, row_indexes
 from mr_elm.tables.detect.header import Expected
 from mr_elm.tables.detect.kinds import UNKNOWN_DATES
@@ -142,7 +143,8 @@ def update_job(model: Model, data: Mapping[str, Given], reading: Reading) -> Job
 
 
 def tell_new_columns(names: Iterable[str], schema: Schema) -> None:
-    if new := sorted(set(names).difference(schema.columns)):
+    found = tuple(sorted(set(names).difference(schema.columns)))
+    if new := [name for name in found if name not in feeds.mark_columns(found, schema)]:
         log.warning(
             f"The model does not use the new column {listing(new)}. To learn from it, run refresh."
         )

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -110,8 +111,8 @@ def in_order(steps: type[Mapper], job: Job, running: Running, findings: Findings
     from pyarrow.parquet import ParquetFile
 
     with tempfile.TemporaryDirectory(prefix="mr-elm-") as parts:
-        with _launch(steps, replace(job, parquet=parts), running) as (_, counters):
-            findings += counted(counters)
+        with _launch(steps, replace(job, parquet=parts), running) as (output, _):
+            findings += Output(output).results(job).findings
         findings.bad.check(job.max_bad_rows)
         for name in sorted(os.listdir(parts), key=lambda name: (len(name), name)):
             with ParquetFile(Path(parts, name)) as file:
@@ -119,10 +120,9 @@ def in_order(steps: type[Mapper], job: Job, running: Running, findings: Findings
 
 
 def counted(counters: dict[str, int]) -> Findings:
-    """A map-only job has no records but its predictions, so its counters tell what it read."""
-    findings = Findings()
+    """A job that prints predictions has no other records, so its counters tell what it read."""
+    findings = Findings(Counter({key: counters.get(name, 0) for key, name in COUNTERS.items()}))
     findings.bad.count = counters.get(SKIPPED, 0)
-    findings.counts["predict"] = counters.get(COUNTERS["predict"], 0)
     return findings
 
 

@@ -82,7 +82,8 @@ class Output:
                     _add(results.sums, name, fields, value)
             except (ValueError, TypeError, IndexError, OverflowError, AttributeError):
                 raise self.incomplete(f"the record {key[:40]!r} is damaged") from None
-        header = self._header(headers)
+        # Without a reducer to drop the repeats, each task has named the job.
+        header = self._header(list(set(headers)) if job.kind == "predict" else headers)
         parts = [uri for uri in self._files if re.search(r"/part-\d+$", uri)]
         if 0 < len(parts) < header["reducers"] or not sealed or balance % SEAL_PRIME:
             raise self.incomplete("a part file or a record is missing or damaged")

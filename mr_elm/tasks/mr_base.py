@@ -76,6 +76,10 @@ class MRBase(MRJob, Mapper):
             self.stdout.write(protocol.write(key, value) + b"\n")
         self.stdout.write(protocol.write("seal", total % SEAL_PRIME) + b"\n")
 
+    def write_findings(self) -> None:
+        """For a task whose output has gone to a file, so that its records are free for these."""
+        MRBase.write(self, ())
+
     def _with_closing(self, records: Iterable[Record]) -> Iterator[Record]:
         yield from records
         yield from emit.findings_records(self.findings)
