@@ -192,7 +192,8 @@ def _apply(
     named = delta.id is not None or commits.fresh  # either one proves that the delta is new
     if not named and (repeat := replays.in_effect(past, given, audit)):
         return _repeated(head, repeat)
-    if audit and not feed_commits.held(past, commits.counter):
+    earlier = feed_commits.held(past, commits.counter).values()
+    if audit and not any(receipt.content for receipt in earlier):  # since training or a refresh
         commits.check_start(audit, unique_rows=spec.variety >= PLENTY)
     if audit and audit.unknown:
         raise WrongDeltaError(explain(audit))

@@ -119,6 +119,14 @@ def test_a_first_feed_that_starts_before_the_training_is_refused(model, tmp_path
         mr_elm.update(model, changes=write(tmp_path / "all.csv", creation + changes_of(1), DELTA))
 
 
+def test_so_is_one_that_starts_before_a_refresh(model, feed, tmp_path):
+    mr_elm.update(model, changes=feed(1))
+    mr_elm.refresh(model, write(tmp_path / "export.csv", ROWS[3:130]))
+    with pytest.raises(WrongDeltaError, match="trained on"):
+        mr_elm.update(model, changes=feed(2, 3))
+    assert mr_elm.update(model, changes=feed(3), accept_gap=True).rows == 136
+
+
 def test_a_retry_beside_other_files_applies_neither_twice(model, feed, tmp_path):
     delta = {"changes": feed(1), "insert": write(tmp_path / "new.csv", ROWS[190:]), "id": "mon"}
     assert [mr_elm.update(model, **delta).changed for _ in "12"] == [True, False]
