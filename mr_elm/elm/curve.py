@@ -25,7 +25,7 @@ def curve(spec: Spec, sums: Sums, hidden: int | None, ridge: float | None) -> li
     """A point for each size, smallest first. A given `hidden` or `ridge` is the only candidate."""
     moments, layer = Moments.of(spec, sums), spec.layer
     sizes = {hidden} if hidden else {max(round(layer.size * STEP**k), 1) for k in range(SIZES)}
-    variance = moments.totals.sum() / sums.rows or 1.0
+    variance = moments.totals.sum() / moments.rows or 1.0
     points = []
     for size in sorted(sizes):
         with blas_threads(spec, size):
@@ -35,15 +35,16 @@ def curve(spec: Spec, sums: Sums, hidden: int | None, ridge: float | None) -> li
 
 
 def _random(moments: Moments, size: int, ridge: float | None) -> tuple[float, float]:
-    ridges = RIDGES * moments.sums.rows if ridge is None else np.array([ridge])
+    ridges = RIDGES * moments.rows if ridge is None else np.array([ridge / moments.usual_weight])
     members = (moments.member(index, size) for index in range(moments.spec.layer.members))
     scores = np.mean([Spectrum(member).gcv(moments, ridges) for member in members], axis=0)
-    return float(ridges[best(scores)]), float(scores[best(scores)])
+    chosen = float(ridges[best(scores)]) * moments.usual_weight if ridge is None else ridge
+    return chosen, float(scores[best(scores)])
 
 
 def _fitted(moments: Moments, size: int, ridge: float | None) -> tuple[float, float]:
     solution = fit_moments(moments, "auto" if ridge is None else ridge, size, TRIALS)
-    return solution.ridge, float((1 - solution.skills) @ moments.totals) / moments.sums.rows
+    return solution.ridge, float((1 - solution.skills) @ moments.totals) / moments.rows
 
 
 def choose(points: list[Point]) -> Point:

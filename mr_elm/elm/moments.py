@@ -1,4 +1,7 @@
-"""Exact sums → the centred floating-point moments that a solver needs."""
+"""Exact sums → the centred floating-point moments that a solver needs.
+
+Weighted sums are divided by the schema's usual weight, so that a solver can count in rows.
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,11 +11,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from mr_elm import limits
 from mr_elm.elm.side import SKETCH, copies_per_row
 from mr_elm.elm.spec import Spec
-from mr_elm.elm.sums import Sums, to_floats, to_integers
+from mr_elm.elm.sums import Sums, lowest_step, to_floats, to_integers
 from mr_elm.elm.targets import POINT
 from mr_elm.elm.validation import Problem
+from mr_elm.errors import DataError
 
 
 class Member(NamedTuple):
@@ -39,9 +44,12 @@ class Moments:
 
     @classmethod
     def of(cls, spec: Spec, sums: Sums) -> Self:
-        """The sums must hold at least one row."""
+        """The sums must have some weight."""
+        if sums.weight > limits.TOTAL_WEIGHT:
+            raise DataError(f"The weights total over {limits.TOTAL_WEIGHT:g}. Scale them down.")
+        usual = spec.schema.usual_weight
         if spec.schema.task != "classify":
-            outputs = [_real_output(sums, j) for j in range(len(spec.schema.targets))]
+            outputs = [_real_output(sums, j, usual) for j in range(len(spec.schema.targets))]
             *statistics, cross = (np.array(a) for a in zip(*outputs, strict=True))
             offsets, scales, totals, held_totals = statistics
             return cls(
@@ -49,27 +57,38 @@ class Moments:
             )
         classes = sorted(sums.class_counts, key=class_order)
         v = to_floats(np.stack([sums.v[f"c:{label}"] for label in classes], axis=-1))
-        shares = v[0, 0] / sums.rows
-        cross = v - to_floats(sums.u[:, :, : sums.order])[:, :, None] * shares
+        shares, v = v[0, 0] / sums.weight, v / usual
+        cross = v - to_floats(sums.u[:, :, : sums.order])[:, :, None] / usual * shares
         totals, held_totals = v[0, 0] * (1 - shares), v[-1, 0] * (1 - 2 * shares)
         held_totals += v[-1, 0].sum() * shares**2
         return cls(spec, sums, classes, shares, np.ones_like(shares), totals, held_totals, cross)
 
     @property
-    def held_out(self) -> int:
-        """The number of rows that are summed apart for validation."""
-        return int(self.sums.u[0, -1, 0]) if self.spec.layer.holds_out else 0
+    def usual_weight(self) -> float:
+        return self.spec.schema.usual_weight
+
+    @cached_property
+    def rows(self) -> float:
+        """How many rows of the usual weight would weigh as much as these."""
+        return self.sums.weight / self.usual_weight
+
+    @property
+    def held_out(self) -> float:
+        """The same for the rows that are summed apart for validation."""
+        weight = float(to_floats(self.sums.u[:, -1, :1])[0]) if self.spec.layer.holds_out else 0
+        return weight / self.usual_weight
 
     @cached_property
     def copies(self) -> float:
         """How many rows it takes to make one that is independent of the others."""
-        return copies_per_row(self.sums.side["buckets"], self.sums.rows, self.spec.variety)
+        return copies_per_row(self.sums.side["buckets"], self.rows, self.spec.variety)
 
     def member(self, index: int, nodes: int) -> Member:
         """The moments of the first `nodes` nodes."""
-        side, rows = self.sums.order, self.sums.rows
+        side, rows = self.sums.order, self.rows
         units = self.spec.layer.node_units[:nodes]
         cells = to_floats(self.sums.u[:, index])
+        cells /= self.usual_weight
         means, gram, start = cells[1 : nodes + 1] * units / rows, np.zeros((nodes, nodes)), side
         for i, row in enumerate(gram):
             row[i:] = cells[start : start + nodes - i] * units[i:] * units[i]
@@ -81,8 +100,9 @@ class Moments:
     def problem(self, nodes: int) -> Problem:
         """Fit the first `nodes` nodes on the other rows, and judge them on those held out."""
         order, units = self.sums.order, np.r_[1, self.spec.layer.node_units[:nodes]]
-        (whole, held), gram, start = self.sums.u[0], np.zeros((2, nodes + 1, nodes + 1)), 0
-        cells = np.array([whole - held, held])
+        cells, gram, start = to_floats(self.sums.u), np.zeros((2, nodes + 1, nodes + 1)), 0
+        cells[0] -= cells[1]
+        cells /= self.usual_weight
         for i, unit in enumerate(units):
             np.multiply(
                 cells[:, start : start + nodes + 1 - i], units[i:] * unit, out=gram[:, i, i:]
@@ -123,9 +143,10 @@ def class_order(label: str) -> tuple[float, str]:
     return value if math.isfinite(value) else math.inf, label
 
 
-def _real_output(sums: Sums, j: int) -> tuple[float, float, float, float, np.ndarray]:
+def _real_output(sums: Sums, j: int, usual: float) -> tuple[float, float, float, float, np.ndarray]:
     """Target j's mean, spread, two sums of squares and column of V, centred before any rounding."""
-    rows, prefix = sums.rows, f"t:{j}:"
+    counts, prefix = to_integers(sums.u[:, :, : sums.order]), f"t:{j}:"
+    rows, row = counts[0, 0], Fraction(usual / lowest_step(sums.u))  # in the lowest digit's steps
     limbs = {int(k.removeprefix(prefix)): c for k, c in sums.v.items() if k.startswith(prefix)}
     lowest = min(limbs, default=0)
     v = np.zeros((sums.u.shape[1], sums.order), object)
@@ -138,11 +159,10 @@ def _real_output(sums: Sums, j: int) -> tuple[float, float, float, float, np.nda
         return float(mean), 1.0, 0.0, 0.0, np.zeros(v.shape)
     root = math.isqrt(int(variance * 4 ** (POINT + 64)))
     scale = max(float(Fraction(root, 2 ** (POINT + 64))), 5e-324)
-    factor = step / (rows * Fraction(scale))
-    counts = to_integers(sums.u[:, :, : sums.order])
+    factor = step / (rows * row * Fraction(scale))
     centred = v * rows - counts * v[0, 0]
     cross = (centred * factor.numerator / factor.denominator).astype(np.float64)
     held = Fraction(sums.squares.get(~j, 0), 4**POINT)
     held += mean * (mean * counts[-1, 0] - 2 * v[-1, 0] * step)
-    total, held_total = (square / Fraction(scale) ** 2 for square in (rows * variance, held))
+    total, held_total = (square / row / Fraction(scale) ** 2 for square in (rows * variance, held))
     return float(mean), scale, float(total), float(held_total), cross

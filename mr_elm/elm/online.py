@@ -5,6 +5,7 @@ sequential extreme learning machine", Neurocomputing, 2009.
 
 P = (ridge · I + U)⁻¹ is often too ill-conditioned to hold in float64. So the recursion runs in
 a basis of the hidden space in which P starts as the identity, which changes no result.
+A row of weight w enters with its h and its t multiplied by √w.
 """
 
 from dataclasses import replace
@@ -18,6 +19,7 @@ from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums
 from mr_elm.elm.threads import one_thread
+from mr_elm.elm.weights import row_weights
 
 CHUNK = 128  # rows in one step; a longer chunk is the same as several steps
 SHOCK = 1e8  # a row with more leverage than this leaves too few digits in P
@@ -43,11 +45,10 @@ class Recursion:
         nodes = self.solution.nodes
         member = moments.member(index, nodes)
         values, vectors = np.linalg.eigh(member.gram.T)
-        whiten = (
-            vectors / np.sqrt(np.maximum(values, 0) + max(self.solution.ridge, member.floor))
-        ).T
+        ridge = max(self.solution.ridge / moments.usual_weight, member.floor)
+        whiten = (vectors / np.sqrt(np.maximum(values, 0) + ridge)).T
         basis = np.zeros((1 + nodes, 1 + nodes), order="F")
-        basis[0, 0] = moments.sums.rows**-0.5
+        basis[0, 0] = moments.rows**-0.5
         basis[1:, 0] = -whiten @ member.means
         basis[1:, 1:] = whiten * self._spec.layer.node_units[:nodes]
         return basis
@@ -60,6 +61,9 @@ class Recursion:
                 self.sound = False
                 return
             hidden = self._spec.layer.hidden(self._spec.encoding.encode(block), self.solution.nodes)
+            if (weights := row_weights(self._spec.schema, block)) is not None:
+                roots = np.sqrt(weights / self._spec.schema.usual_weight)
+                hidden, targets = iter([h * roots for h in hidden]), targets * roots[:, None]
             step = self._row if len(block) == 1 else self._chunk
             for member, h in enumerate(hidden):
                 if not step(member, h.astype(np.float64, copy=False), targets) < SHOCK:

@@ -69,7 +69,7 @@ class Spectrum:
 
     def gcv(self, moments: Moments, ridges: np.ndarray) -> np.ndarray:
         """For each ridge, the estimated squared error on new rows, summed over the outputs."""
-        rows, total = moments.sums.rows, moments.totals.sum()
+        rows, total = moments.rows, moments.totals.sum()
         ridges = np.maximum(ridges, self._floor)
         inverse = 1 / (self._values + ridges[:, None])
         energy = np.square(self._projected).sum(axis=1)

@@ -7,6 +7,7 @@ They add and subtract as exactly as U does.
 - "shaping" counts the copies held of each row that shaped the spec, and "values" the rows that
   have each category value that the spec names. They tell what an erasure has left behind.
 - "targets" counts each real target in bins, which bound the predictions.
+- "rows" counts weighted rows, and "rows c:LABEL" those of a class, since U and V then hold weights.
 - "profile" has a histogram of each column, with which new rows are compared.
 - Those that start with "sketch" add up an ensemble's hidden rows and targets in buckets. A bucket's
   residual is then the sum of its rows' residuals, which gives the error of the members' mean.
@@ -17,10 +18,12 @@ import math
 import numpy as np
 
 from mr_elm.elm.encoding import Inputs
-from mr_elm.elm.rows import Rows
+from mr_elm.elm.rows import Index, Labels, Rows
 from mr_elm.elm.spec import Spec
+from mr_elm.elm.sums import ROWS
 from mr_elm.elm.validation import is_held_out
 from mr_elm.elm.watch import profiles
+from mr_elm.elm.weights import row_weights
 
 BUCKETS = 8192  # good to a few percent up to 50,000 distinct rows; past that, copies matter little
 MOST_COPIES = 20.0
@@ -28,11 +31,19 @@ PLENTY = 60.0  # bits of variety at which no two rows are equal by chance
 BINS = 4096  # of a target: a float32's sign, exponent and first three bits
 SKETCH = 512  # buckets, which give an ensemble's error within a few percent
 SKETCH_ALL = 4096  # of a table with more sample rows than this, only one row in eight is sketched
+SKETCH_STEP, SKETCH_MOST = 2**-8, 2**20  # a sketch counts weight in so many steps of the usual one
 
 
 def side_sums(spec: Spec, rows: Rows, x: Inputs, keys: np.ndarray) -> dict[str, np.ndarray]:
-    """A block's share of each side sum, as a flat array of integers. `keys` are fingerprints."""
-    side = {"buckets": np.bincount((keys % BUCKETS).astype(np.intp), minlength=BUCKETS)}
+    """A block's share of each side sum, as a flat array of integers.
+
+    `keys` are the fingerprints without weights. A row of weight 0 moves no sum that is solved.
+    """
+    weights = row_weights(spec.schema, rows)
+    weighing: Index = slice(None) if weights is None else weights > 0
+    side = {"buckets": np.bincount((keys[weighing] % BUCKETS).astype(np.intp), minlength=BUCKETS)}
+    if weights is not None:
+        side |= _row_counts(rows)
     if not (spec.calibration and spec.shaping):
         return side
     side |= profiles.side_sum(spec, rows, keys)
@@ -43,9 +54,18 @@ def side_sums(spec: Spec, rows: Rows, x: Inputs, keys: np.ndarray) -> dict[str, 
         columns = zip(x.places, spec.encoding.categories, strict=True)
         side["values"] = np.concatenate([np.bincount(p, minlength=c.size) for p, c in columns])
     if spec.schema.task == "regress" and isinstance(rows.targets, np.ndarray):
-        targets = zip(rows.targets, spec.calibration.centres, spec.calibration.scales, strict=True)
+        values = rows.targets[:, weighing]
+        targets = zip(values, spec.calibration.centres, spec.calibration.scales, strict=True)
         side["targets"] = np.concatenate([_target_bins(*target) for target in targets])
     return side
+
+
+def _row_counts(rows: Rows) -> dict[str, np.ndarray]:
+    counts = {ROWS: np.array([len(rows)])}
+    if isinstance(labels := rows.targets, Labels):
+        by_class = zip(labels.names, np.bincount(labels.codes)[:, None], strict=False)
+        counts |= {f"{ROWS} c:{label}": count for label, count in by_class}
+    return counts
 
 
 def _target_bins(values: np.ndarray, centre: float, scale: float) -> np.ndarray:
@@ -74,7 +94,9 @@ def target_limits(spec: Spec, counts: np.ndarray) -> np.ndarray:
     return np.array(limits).T
 
 
-def sketch(spec: Spec, columns: np.ndarray, keys: np.ndarray) -> np.ndarray:
+def sketch(
+    spec: Spec, columns: np.ndarray, keys: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
     """(vectors, n) whole numbers → their (vectors, SKETCH) sums over the rows of each bucket."""
     assert spec.shaping
     rows = np.flatnonzero(is_held_out(keys) | (len(spec.shaping.keys) <= SKETCH_ALL))
@@ -82,7 +104,11 @@ def sketch(spec: Spec, columns: np.ndarray, keys: np.ndarray) -> np.ndarray:
     order = np.argsort(buckets)
     filled, starts = np.unique(buckets[order], return_index=True)
     sums = np.zeros((len(columns), SKETCH), np.int64)
-    sums[:, filled] = np.add.reduceat(columns[:, rows[order]].astype(np.int64), starts, axis=1)
+    values = columns[:, rows[order]].astype(np.int64)
+    if weights is not None:  # the step is a power of two, so that a weight of 3 is three of 1
+        step = math.ldexp(SKETCH_STEP, math.frexp(spec.schema.usual_weight)[1] - 1)
+        values *= np.rint(weights[rows[order]] / step).clip(0, SKETCH_MOST).astype(np.int64)
+    sums[:, filled] = np.add.reduceat(values, starts, axis=1)
     return sums
 
 
@@ -100,12 +126,15 @@ def variety(columns: list[np.ndarray]) -> float:
     return round(bits, 1)
 
 
-def copies_per_row(buckets: np.ndarray, rows: int, bits: float) -> float:
-    """At least 1. Rows that a table of this variety would repeat by chance are not copies."""
+def copies_per_row(buckets: np.ndarray, rows: float, bits: float) -> float:
+    """Rows that a table of this variety would repeat by chance are not copies.
+
+    It is below 1 only for rows that weigh far less than the usual weight.
+    """
     empty = BUCKETS - np.count_nonzero(buckets)
     if empty < 16:
-        return 1.0
+        return min(rows / BUCKETS, 1.0)
     distinct = -BUCKETS * math.log(empty / BUCKETS)
     by_chance = -(2**bits) * math.expm1(-rows / 2**bits)
     ratio = by_chance / max(distinct, 1)
-    return min(ratio, MOST_COPIES) if ratio > 1.1 else 1.0
+    return min(ratio, MOST_COPIES) if ratio > 1.1 else min(ratio * MOST_COPIES, 1.0)

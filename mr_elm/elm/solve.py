@@ -1,7 +1,8 @@
 """The output weights, from the sums alone.
 
-Each member minimises ‖Hβ + b − T‖² + ridge · ‖β‖². The intercept b is not penalised, so it
-drops out when U and V are centred, which leaves β = (ridge · I + U)⁻¹ V.
+Each member minimises Σ w · ‖hβ + b − t‖² + ridge · ‖β‖², where w is a row's weight, or 1. The
+intercept b is not penalised, so it drops out when U and V are centred, which leaves
+β = (ridge · I + U)⁻¹ V.
 """
 
 from collections.abc import Iterable
@@ -106,7 +107,7 @@ class Solution:
 
 
 def solve(spec: Spec, sums: Sums, ridge: Ridge = "auto", nodes: int | None = None) -> Solution:
-    """Solve for the first `nodes` nodes of each member. The sums must hold at least one row."""
+    """Solve for the first `nodes` nodes of each member. The sums must have some weight."""
     nodes = nodes or spec.layer.size
     with blas_threads(spec, nodes):
         return fit_moments(Moments.of(spec, sums), ridge, nodes)
@@ -122,6 +123,7 @@ def blas_threads(spec: Spec, nodes: int) -> AbstractContextManager[None]:
 
 def fit_moments(moments: Moments, ridge: Ridge, nodes: int, trials: int = TRIALS) -> Solution:
     spec, sums, skills = moments.spec, moments.sums, None
+    given, ridge = ridge, ridge if isinstance(ridge, str) else ridge / moments.usual_weight
     if isinstance(spec.layer, FittedLayer):
         ridge, skills = _validate(moments, spec.layer, ridge, nodes, trials)
         fits = [fit_ridge(moments.member(0, nodes), ridge, cholesky=True)]
@@ -134,13 +136,17 @@ def fit_moments(moments: Moments, ridge: Ridge, nodes: int, trials: int = TRIALS
         residuals *= moments.ensemble_share(beta)
     if skills is None:
         freedom = float(np.mean([1 + fit.freedom for fit in fits]))
-        leverage = min(freedom * moments.copies / sums.rows, MOST_LEVERAGE)
+        leverage = min(freedom * moments.copies / moments.rows, MOST_LEVERAGE)
         skills = 1 - residuals / np.maximum(moments.totals, 1e-9) / (1 - leverage) ** 2
     offsets, scales = moments.offsets, moments.scales
-    error, limits = _overall(np.sqrt(residuals / sums.rows) * scales), _wide_limits(offsets, scales)
+    error, limits = (
+        _overall(np.sqrt(residuals / moments.rows) * scales),
+        _wide_limits(offsets, scales),
+    )
     if "targets" in sums.side:
         limits = target_limits(spec, sums.side["targets"])
     profile = profiles.held(sums.side)
+    ridge = ridge * moments.usual_weight if isinstance(given, str) else given
     return Solution(beta, offsets, scales, moments.classes, ridge, error, skills, limits, profile)
 
 
@@ -149,18 +155,18 @@ def _validate(
 ) -> tuple[float, np.ndarray | None]:
     """The ridge, and the outputs' skills on the held-out rows if there are enough of those."""
     start, trials = (layer.ridge, trials) if isinstance(ridge, str) else (ridge, 1)
-    if min(moments.held_out, moments.sums.rows - moments.held_out) < FEW_HELD_OUT:
+    if min(moments.held_out, moments.rows - moments.held_out) < FEW_HELD_OUT:
         return start, None
     problem = moments.problem(nodes)
     ridges, beta = problem.search(np.full(nodes, start), np.zeros(nodes, int), trials)
     squares = np.maximum(moments.held_totals - problem.gain(beta)[0], 0) / moments.held_out
-    return float(ridges[0]), 1 - squares / np.maximum(moments.totals / moments.sums.rows, 1e-15)
+    return float(ridges[0]), 1 - squares / np.maximum(moments.totals / moments.rows, 1e-15)
 
 
 def _fit_random(moments: Moments, ridge: Ridge, nodes: int) -> tuple[float, list[Fit]]:
     indexes = range(moments.spec.layer.members)
     if isinstance(ridge, str):
-        tried, ridges = min(nodes, GCV_NODES), RIDGES * moments.sums.rows
+        tried, ridges = min(nodes, GCV_NODES), RIDGES * moments.rows
         spectra = [Spectrum(moments.member(index, tried)) for index in indexes]
         scores = np.mean([spectrum.gcv(moments, ridges) for spectrum in spectra], axis=0)
         ridge = float(ridges[best(scores)]) * (nodes / tried)

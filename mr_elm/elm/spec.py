@@ -16,6 +16,7 @@ from mr_elm.elm.packing import Buffers, pack, unpack
 from mr_elm.elm.schema import Schema
 from mr_elm.elm.tally import Counts
 
+WEIGHTED_DIGITS = 3
 CALIBRATION = ("centres", "scales", "edges", "residuals")
 
 
@@ -39,6 +40,11 @@ class Spec:
         return self.layer.members + self.layer.holds_out
 
     @property
+    def digits(self) -> int:
+        """Of each integer in the sums: see `sums`."""
+        return WEIGHTED_DIGITS if self.schema.weighted else 1 if self.layer.narrow else 2
+
+    @property
     def block_rows(self) -> int:
         """The rows in one product: as many as are exact, unless the inputs would be too large."""
         most = LONG_BLOCK if self.layer.binary > 1000 else BLOCK  # adding to a large U is costly
@@ -47,7 +53,7 @@ class Spec:
     @property
     def sums_bytes(self) -> int:
         """The size of U's upper triangles."""
-        return self.parts * self.layer.size**2 * (4 if self.layer.narrow else 8)
+        return self.parts * self.layer.size**2 * 4 * self.digits
 
     @property
     def mapper_bytes(self) -> int:
@@ -59,6 +65,8 @@ class Spec:
         """A hash of the arithmetic. Column names are left out, since they change no sum."""
         header, arrays = self._contents()
         header["schema"] = [self.schema.task, len(self.schema.targets)]
+        if self.schema.weighted:
+            header["weights"] = self.schema.usual_weight, sorted(self.schema.class_weights.items())
         return hash_buffers(pack(header, arrays))
 
     def pack(self) -> Buffers:

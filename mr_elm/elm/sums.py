@@ -15,10 +15,9 @@ from typing import Self
 import numpy as np
 
 from mr_elm.elm.packing import Buffers, pack, unpack
-from mr_elm.elm.spec import Spec, hash_buffers
+from mr_elm.elm.spec import WEIGHTED_DIGITS, Spec, hash_buffers
 
 LOW_BITS = 48
-WEIGHTED_DIGITS = 3
 ROWS = "rows"  # the side sum that counts weighted rows; "rows c:LABEL" counts those of a class
 
 
@@ -39,8 +38,7 @@ def zero_u(spec: Spec) -> np.ndarray:
 
 
 def zero_v(spec: Spec) -> Columns:
-    digits = WEIGHTED_DIGITS if spec.schema.weighted else 1 if spec.layer.narrow else 2
-    return Columns((digits, spec.parts, 1 + spec.layer.size))
+    return Columns((spec.digits, spec.parts, 1 + spec.layer.size))
 
 
 @dataclass(eq=False)

@@ -44,10 +44,10 @@ class Problem:
     cross: np.ndarray  # (2, L, outputs)
     means: np.ndarray  # of the nodes, over the rows to fit
     total: float  # TᵀT of the held-out rows, over all outputs
-    held_out: int  # their number
+    held_out: float  # their number
 
     @classmethod
-    def of(cls, gram: np.ndarray, cross: np.ndarray, total: float, held_out: int) -> Self:
+    def of(cls, gram: np.ndarray, cross: np.ndarray, total: float, held_out: float) -> Self:
         """From sums that still have the constant node, and whose targets are centred already."""
         from scipy.linalg import blas
 

@@ -4,13 +4,16 @@ The rows are put in groups. Within a group, each weight is a small whole number 
 two, so the group's product is one of integers, which is then shifted into place.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from mr_elm.elm import kernels
-from mr_elm.elm.sums import LOW_BITS, WEIGHTED_DIGITS, carry, to_integers, upper
+from mr_elm.elm.side import SKETCH_STEP
+from mr_elm.elm.spec import WEIGHTED_DIGITS
+from mr_elm.elm.sums import LOW_BITS, ROWS, Columns, Sums, carry, to_integers, upper
 from mr_elm.elm.targets import limbs
 from mr_elm.elm.weights import FRACTION_BITS
 
@@ -64,15 +67,34 @@ def integer_gram(a: np.ndarray, weights: np.ndarray) -> list[list[int]]:
     return list(to_integers(cross(a, a, weights)).tolist())
 
 
+def as_weighted(sums: Sums) -> Sums:
+    """The weighted sums of the same rows, each with a weight of 1."""
+
+    def widened(digits: np.ndarray) -> np.ndarray:
+        wide = np.zeros((WEIGHTED_DIGITS, *digits.shape[1:]), np.int64)
+        wide[1 : 1 + len(digits)] = digits
+        return wide
+
+    v = Columns((WEIGHTED_DIGITS, *sums.v.shape[1:]))
+    v.update({key: widened(column) for key, column in sums.v.items()})
+    squares = Counter({j: square << FRACTION_BITS for j, square in sums.squares.items()})
+    side = {ROWS: np.array([sums.rows])}
+    side |= {f"{ROWS} c:{label}": np.array([rows]) for label, rows in sums.class_counts.items()}
+    for name, counts in sums.side.items():
+        side[name] = counts * (round(1 / SKETCH_STEP) if name.startswith("sketch") else 1)
+    return Sums(widened(sums.u), v, squares, sums.check, side).normalise()
+
+
 def _groups(weights: np.ndarray, by: np.ndarray | None = None) -> Iterator[Group]:
     """Rows go together if their weights are of like size, or else if they are equal in `by`."""
     whole = np.ldexp(weights, FRACTION_BITS)
     shifts = np.maximum(np.frexp(whole)[1] - FLOAT32_BITS, 0) // OCTAVES * OCTAVES
     by = shifts if by is None else by
     for value in np.unique(by[whole > 0]):
-        rows = np.flatnonzero((by == value) & (whole > 0))
-        shift = int(shifts[rows[0]])
-        yield Group(rows, np.ldexp(whole[rows], -shift), shift)
+        alike = np.flatnonzero((by == value) & (whole > 0))
+        shift = int(shifts[alike[0]])
+        for rows in np.array_split(alike, -(-len(alike) // kernels.BLOCK)):
+            yield Group(rows, np.ldexp(whole[rows], -shift), shift)
 
 
 def _products(

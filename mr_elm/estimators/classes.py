@@ -1,7 +1,7 @@
 """scikit-learn estimators: thin classes over the core that the jobs use."""
 
 import secrets
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -11,8 +11,8 @@ import numpy as np
 from mr_elm.elm.network import Network, Ridge, check_ridge
 from mr_elm.elm.rows import Labels
 from mr_elm.elm.spec import Schema
-from mr_elm.errors import DataError, UsageError
-from mr_elm.estimators import first_rows, given_y, saving
+from mr_elm.errors import DataError, UsageError, WrongDeltaError
+from mr_elm.estimators import first_rows, given_weights, given_y, saving
 from mr_elm.estimators.learner import Batch, Learner
 from mr_elm.estimators.sequential import SequentialLearner
 from mr_elm.estimators.turns import in_turn
@@ -66,27 +66,33 @@ class _ELM(BaseEstimator):
         self.case = case
 
     @in_turn
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Freeze a new spec, and learn these rows alone."""
-        self._start(X, y)
+        self._start(X, y, sample_weight, whole=True)
         _ = self._learner.solution
         return self
 
     @in_turn
-    def partial_fit(self, X: Any, y: Any) -> Self:
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows to those learned so far."""
         if not self.__sklearn_is_fitted__():
-            self._start(X, y)
+            self._start(X, y, sample_weight, whole=False)
         else:
             if self.ridge != self._learner.ridge:
                 self._learner.set_ridge(check_ridge(self.ridge))
-            self._add(self._batch(X, y))
+            self._add(self._batch(X, y, sample_weight))
         return self
 
     @in_turn
-    def forget(self, X: Any, y: Any) -> Self:
-        """Remove rows exactly. If the model does not hold them all, raise and change nothing."""
-        self._fitted().remove(self._batch(X, y))
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Remove rows exactly. If the model does not hold them all, raise and change nothing.
+
+        Each row must have the weight that it was learned with.
+        """
+        learner, batch = self._fitted(), self._batch(X, y, sample_weight)
+        if batch.weights is not None and not learner.spec.schema.weight:
+            raise WrongDeltaError("The rows were learned without sample_weight. Forget them so.")
+        learner.remove(batch)
         self._first_rows = None
         return self
 
@@ -138,7 +144,7 @@ class _ELM(BaseEstimator):
         """The output weights on the integer hidden rows: (members, 1 + hidden, outputs)."""
         return self._fitted().solution.beta.copy()
 
-    def _start(self, X: Any, y: Any) -> None:
+    def _start(self, X: Any, y: Any, sample_weight: Any, whole: bool) -> None:
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = secrets.randbits(32) if seed is None else int(seed.random() * 2**32)
@@ -151,7 +157,10 @@ class _ELM(BaseEstimator):
         rules = Schema(names, (), (), names[features.width :], "regress", case=case)
         rules = replace(rules, y_columns=given_y.column_names(y))
         wanted, rules, originals = self._first_targets(y, rules)
-        batch = _paired(features, wanted)
+        batch = _paired(features, wanted, sample_weight)
+        rules = self._with_class_weights(rules, batch, whole)
+        if batch.weights is not None:
+            rules = given_weights.with_weight_column(rules)
         schema = first_rows.schema_for(rules, batch)
         self._adopt(self._kind.start(schema, batch, network, check_ridge(self.ridge)), originals)
         self._first_rows = first_rows.FirstRows.if_in_doubt(rules, network, batch, schema)
@@ -159,14 +168,17 @@ class _ELM(BaseEstimator):
 
     def _add(self, batch: Batch) -> None:
         """If the new rows show that a column was misjudged, all the rows are learned again."""
-        first, schema = self._first_rows, self._learner.spec.schema
+        first, learner = self._first_rows, self._learner
+        if batch.weights is not None and not learner.spec.schema.weight:
+            learner = learner.with_schema(given_weights.with_weight_column(learner.spec.schema))
+        schema = learner.spec.schema
         kept, again = first.more(batch, schema) if first else (None, None)
         if first and again:
-            self._learner = self._kind.start(*again, first.network, self._learner.ridge)
-            first_rows.tell_left_out(self._learner.spec.schema, told=schema)
+            learner = self._kind.start(*again, first.network, learner.ridge)
+            first_rows.tell_left_out(learner.spec.schema, told=schema)
         else:
-            self._learner.add(batch)
-        self._first_rows = kept
+            learner.add(batch)
+        self._learner, self._first_rows = learner, kept
 
     def _adopt(self, learner: Learner, originals: dict[str, Any]) -> None:
         schema = learner.spec.schema
@@ -188,8 +200,14 @@ class _ELM(BaseEstimator):
     def _targets(self, y: Any) -> Labels | np.ndarray:
         return given_y.in_order(y, self._learner.spec.schema)
 
-    def _batch(self, X: Any, y: Any) -> Batch:
-        return _paired(_features(X), self._targets(y))
+    def _with_class_weights(self, rules: Schema, batch: Batch, whole: bool) -> Schema:
+        return rules
+
+    def _batch(self, X: Any, y: Any, sample_weight: Any) -> Batch:
+        features, weight = _features(X), self._learner.spec.schema.weight
+        if sample_weight is None and weight in (features.names or ()):
+            raise DataError(f"X has the model's weights, {weight!r}. Pass them as sample_weight.")
+        return _paired(features, self._targets(y), sample_weight)
 
     def _fitted(self) -> Learner:
         if not self.__sklearn_is_fitted__():
@@ -220,12 +238,48 @@ class ELMRegressor(RegressorMixin, _ELM):
 
 
 class ELMClassifier(ClassifierMixin, _ELM):
-    """ELM classification, with exact `partial_fit` and `forget`. A 0/1 matrix y is multi-label."""
+    """ELM classification, with exact `partial_fit` and `forget`. A 0/1 matrix y is multi-label.
+
+    `class_weight` is a dict from class to weight, or "balanced". It multiplies each row's weight,
+    and is frozen with the spec.
+    """
+
+    def __init__(
+        self,
+        hidden: int | None = None,
+        nodes: str | None = None,
+        members: int | None = None,
+        ridge: Ridge = "auto",
+        precision: str = Network.precision,
+        random_state: Any = Network.seed,
+        layer: str = Network.layer,
+        case: str | None = None,
+        class_weight: Any = None,
+    ) -> None:
+        super().__init__(hidden, nodes, members, ridge, precision, random_state, layer, case)
+        self.class_weight = class_weight
+
+    @classmethod
+    def load(cls, model: URI, version: int | None = None) -> Self:
+        """Continue from a stored model, whichever command or estimator made it."""
+        self = super().load(model, version)
+        schema = self._learner.spec.schema
+        values = given_y.originals_of(list(schema.class_weights), schema)
+        self.class_weight = {values[c]: w for c, w in schema.class_weights.items()} or None
+        self._frozen_class_weight = copy(self.class_weight)
+        return self
 
     @in_turn
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(  # type: ignore[override]
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Add rows. A class may come at any time; `classes` merely lists some in advance."""
-        super().partial_fit(X, y)
+        if self.__sklearn_is_fitted__() and self.class_weight != self._frozen_class_weight:
+            raise UsageError(
+                "class_weight has changed since the first rows were learned. Call fit, or weigh "
+                "the new rows with sample_weight."
+            )
+        super().partial_fit(X, y, sample_weight)
         if classes is not None:
             self._declared = np.unique(classes)
         return self
@@ -252,6 +306,13 @@ class ELMClassifier(ClassifierMixin, _ELM):
         columns = np.zeros((len(chances), len(classes)))
         columns[:, np.searchsorted(classes, self._labels())] = chances
         return columns
+
+    def _adopt(self, learner: Learner, originals: dict[str, Any]) -> None:
+        super()._adopt(learner, originals)
+        self._frozen_class_weight = copy(self.class_weight)
+
+    def _with_class_weights(self, rules: Schema, batch: Batch, whole: bool) -> Schema:
+        return given_weights.with_class_weights(rules, self.class_weight, batch, whole)
 
     def _labels(self) -> np.ndarray:
         """The solution's classes, as values of the type that y had."""
@@ -307,11 +368,11 @@ def _features(X: Any) -> Features:
     return features
 
 
-def _paired(features: Features, wanted: Labels | np.ndarray) -> Batch:
+def _paired(features: Features, wanted: Labels | np.ndarray, sample_weight: Any) -> Batch:
     count = len(wanted.codes) if isinstance(wanted, Labels) else wanted.shape[1]
     if count != features.height:
         raise DataError(f"X has {features.height:,} rows, but y has {count:,}.")
-    return Batch(features, wanted)
+    return Batch(features, wanted, given_weights.of_rows(sample_weight, count))
 
 
 def _column_names(features: Features, y: Any, outputs: int) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from mr_elm.elm.network import Network
-from mr_elm.elm.rows import Labels
+from mr_elm.elm.rows import Labels, joined_weights
 from mr_elm.elm.spec import Schema
 from mr_elm.errors import log
 from mr_elm.estimators.learner import FEW, Batch, sample_index
@@ -57,7 +57,7 @@ class FirstRows:
         if height < min(2 * self.judged, ENOUGH):
             return replace(self, batches=batches), None
         whole = _joined(schema, *batches)
-        better = schema_for(self.rules, whole)
+        better = schema_for(self.rules.with_weight(schema.weight), whole)
         kept = replace(self, batches=(whole,), judged=height) if height < ENOUGH else None
         return kept, None if _kinds(better) == _kinds(schema) else (better, whole)
 
@@ -71,4 +71,5 @@ def _joined(schema: Schema, *batches: Batch) -> Batch:
     features = Features.joined([batch.features for batch in batches], schema)
     labels = [batch.targets for batch in batches if isinstance(batch.targets, Labels)]
     values = [batch.targets for batch in batches if isinstance(batch.targets, np.ndarray)]
-    return Batch(features, Labels.join(labels) if labels else np.hstack(values))
+    weights = joined_weights([(batch.weights, batch.features.height) for batch in batches])
+    return Batch(features, Labels.join(labels) if labels else np.hstack(values), weights)

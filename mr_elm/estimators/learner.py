@@ -3,7 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import NamedTuple, Self
 
@@ -21,7 +21,8 @@ from mr_elm.elm.tally import Counts, net
 from mr_elm.elm.targets import check_class_count
 from mr_elm.elm.threads import one_thread
 from mr_elm.elm.watch import drift, profiles
-from mr_elm.errors import MrElmError, WrongDeltaError
+from mr_elm.elm.weighted import as_weighted
+from mr_elm.errors import DataError, MrElmError, WrongDeltaError
 from mr_elm.jobs.mr_delta import SignedAlgorithm1
 from mr_elm.tables.frames import Features
 from mr_elm.tasks.arrays import slices, warn_of_drift
@@ -37,12 +38,14 @@ class Batch(NamedTuple):
 
     features: Features
     targets: Labels | np.ndarray
+    weights: np.ndarray | None = None
 
     def rows(self, schema: Schema, index: Index = slice(None)) -> Rows:
         rows, targets = self.features.rows(schema, index), self.targets
         if not (isinstance(index, slice) and index == slice(None)):
             targets = targets.take(index) if isinstance(targets, Labels) else targets[:, index]
-        return Rows(rows.numbers, rows.categories, targets)
+        weights = None if self.weights is None else self.weights[index]
+        return Rows(rows.numbers, rows.categories, targets, weights)
 
 
 def sample_index(height: int, width: int) -> Index:
@@ -87,6 +90,8 @@ class Learner:
         if self._solution is None:
             if not self.settled().rows:
                 raise MrElmError("The model holds no rows: all have been forgotten.")
+            if not self.sums.weight:
+                raise DataError("Every row has a weight of zero, so there is nothing to learn.")
             self._solution = solve(self.spec, self.sums, self.ridge, self.nodes)
         return self._solution
 
@@ -100,6 +105,13 @@ class Learner:
     def settled(self) -> Sums:
         """The sums of every row so far."""
         return self.sums
+
+    def with_schema(self, schema: Schema) -> Self:
+        """A learner of the same rows, under a schema that has gained a weight."""
+        sums = self.settled()
+        sums = sums if sums.weighted else as_weighted(sums)
+        state = self.ledger, self.ridge, self.nodes, self.early, self.unsaved
+        return type(self)(replace(self.spec, schema=schema), sums, *state)
 
     def set_ridge(self, ridge: Ridge) -> None:
         self.ridge = ridge
@@ -128,7 +140,7 @@ class Learner:
                 raise WrongDeltaError(
                     f"{wrong:,} of the {batch.features.height:,} rows to forget are not held by "
                     "the model, which is unchanged. Forget rows exactly as they were learned, "
-                    "and no more often."
+                    "with the same weights, and no more often."
                 )
         elif not (self.sums + delta).is_possible():
             raise WrongDeltaError("The model does not hold these rows, and is unchanged.")
@@ -174,7 +186,7 @@ class Learner:
         spec = freeze(schema, rows.take(slice(count)), network)
         numbers = [schema.numbers.index(name) for name in spec.schema.numbers]
         categories = [kept.categories[schema.categories.index(n)] for n in spec.schema.categories]
-        kept = Rows(kept.numbers[numbers], categories, kept.targets)
+        kept = replace(kept, numbers=kept.numbers[numbers], categories=categories)
         fresh = Learner(spec, Sums.zero(spec), [], self.ridge, spec.layer.size)
         fresh._absorb(*sum_rows(spec, [kept]))
         fresh._add(batch)

@@ -52,6 +52,11 @@ def save(learner: Learner, uri: URI, origin: Origin | None) -> Model:
                 f"{folder.uri} has changed since this estimator last met it, and saving would undo "
                 "that. Load it again, or save to another place."
             )
+        if load(uri).spec.schema.weight != spec.schema.weight:
+            raise MrElmError(
+                f"{folder.uri} has no column of weights, and this estimator has since been given "
+                "sample_weight. Save it to another place."
+            )
         manifest = _next_version(Model(folder, head, spec), learner, fingerprints)
     learner.unsaved.clear()
     learner.early = None  # a stored spec is frozen for good

@@ -27,13 +27,14 @@ class Algorithm1(SummingMapper):
         """Map (lines 5–14): u_ij += h_i·h_j and v_ij += h_i·t_j.
 
         Each member of an ensemble is a part with its own u and v, and so are the held-out rows.
+        If the rows have weights w, each row's products are multiplied by its weight.
         """
         x = self.spec.encoding.encode(rows)
         hidden = self.spec.layer.hidden(x)
-        for part, (h, t) in enumerate(self.parts(rows, x, hidden)):
-            self.u[0, part] += self.gram(h)  # u += hᵀh
-            for j, column in self.cross(h, t):
-                self.v[j][0, part] += column  # v += hᵀt
+        for part, (h, t, w) in enumerate(self.parts(rows, x, hidden)):
+            self.u[self.digits, part] += self.gram(h, w)  # u += hᵀh
+            for j, column in self.cross(h, t, w):
+                self.v[j][self.digits, part] += column  # v += hᵀt
 
     def mapper_final(self) -> Iterator[Record]:
         """Close (lines 15–20): emit each u_ij and v_ij under its matrix index."""

@@ -4,23 +4,24 @@ A job's class has mrjob's methods but does not import it. `MRBase.running` makes
 """
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, BinaryIO, Self
 
 import numpy as np
 
-from mr_elm.elm import kernels
+from mr_elm.elm import kernels, weighted
 from mr_elm.elm.encoding import KNOWN_VALUES, Inputs
-from mr_elm.elm.hashing import fingerprints
+from mr_elm.elm.hashing import unweighted_fingerprints, with_weights
 from mr_elm.elm.predictions import predictions
 from mr_elm.elm.rows import Rows, regrouped
 from mr_elm.elm.side import side_sums, sketch
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums, upper
 from mr_elm.elm.tally import Counts, Tally
-from mr_elm.elm.targets import Targets, check_class_count, target_columns
+from mr_elm.elm.targets import Targets, check_class_count, plain_gram, target_columns
 from mr_elm.elm.validation import is_held_out
 from mr_elm.elm.watch import profiles
+from mr_elm.elm.weights import row_weights
 from mr_elm.tables.faults import EXAMPLES, quote
 from mr_elm.tables.read.reader import SIGNS, Block, Reader
 from mr_elm.tables.read.splits import Piece
@@ -31,6 +32,7 @@ from mr_elm.tasks.results import UNSEEN, Findings, Results
 from mr_elm.tasks.scores import Scores
 
 CARRY_EVERY = 512  # blocks, each of which adds at most 2⁵³ to an int64 digit
+Weights = np.ndarray | None
 
 
 class Mapper:
@@ -131,44 +133,59 @@ class SummingMapper(Mapper):
     def _kernel(self) -> kernels.Float64:
         return kernels.fastest(self.spec.layer.narrow, self.spec.layer.binary)
 
-    def gram(self, h: np.ndarray) -> np.ndarray:
+    @property
+    def digits(self) -> int | slice:
+        """Those of the sums to which a product is added. Without weights, it fits in the lowest."""
+        return slice(None) if self.spec.schema.weighted else 0
+
+    def gram(self, h: np.ndarray, w: Weights) -> np.ndarray:
         """The upper triangle of hᵀh."""
+        if w is not None:
+            return weighted.gram(self._kernel, h, w)
         cells = self._kernel.gram(h)[upper(len(h))]
         return cells if self.spec.layer.narrow else cells.astype(np.int64)
 
-    def cross(self, h: np.ndarray, t: Targets) -> Iterable[tuple[str, np.ndarray]]:
+    def cross(self, h: np.ndarray, t: Targets, w: Weights) -> Iterable[tuple[str, np.ndarray]]:
         """The columns of hᵀt, each with its key."""
         if not t.keys:
             return ()
+        if w is not None:
+            return zip(t.keys, weighted.cross(t.columns, h, w).swapaxes(0, 1), strict=True)
         product = self._kernel.cross(h, t.columns).T.astype(np.int64, order="C")
         return zip(t.keys, product, strict=True)
 
     def parts(
         self, rows: Rows, x: Inputs, hidden: Iterable[np.ndarray]
-    ) -> Iterator[tuple[np.ndarray, Targets]]:
-        """h and t for each part of the sums. The books are kept along the way."""
-        spec, keys = self.spec, fingerprints(x.grid, rows)
-        t = target_columns(rows, spec.layer.precision)
+    ) -> Iterator[tuple[np.ndarray, Targets, Weights]]:
+        """h, t and w for each part of the sums. The books are kept along the way."""
+        spec, keys = self.spec, unweighted_fingerprints(x.grid, rows)
+        t, w = self._targets(rows)
         sketched = spec.layer.members > 1 and spec.format > 1
         for member, h in enumerate(hidden):
-            yield h, t
+            yield h, t, w
             if sketched:
-                self.sums.add_side({f"sketch {member}": sketch(spec, h, keys).ravel()})
+                self.sums.add_side({f"sketch {member}": sketch(spec, h, keys, w).ravel()})
         if sketched:
             names = (f"sketch {key}" for key in t.keys)
-            self.sums.add_side(dict(zip(names, sketch(spec, t.columns, keys), strict=True)))
+            self.sums.add_side(dict(zip(names, sketch(spec, t.columns, keys, w), strict=True)))
         if spec.layer.holds_out and len(held := np.flatnonzero(is_held_out(keys))):
-            held_t = target_columns(rows.take(held), spec.layer.precision)
-            yield kernels.int8_columns(h, held), held_t
+            held_t, held_w = self._targets(rows.take(held))
+            yield kernels.int8_columns(h, held), held_t, held_w
             self.sums.squares.update({~j: square for j, square in held_t.squares.items()})
         self._keep_books(rows, x, t, keys)
+
+    def _targets(self, rows: Rows) -> tuple[Targets, Weights]:
+        w = row_weights(self.spec.schema, rows)
+        gram = plain_gram if w is None else partial(weighted.integer_gram, weights=w)
+        return target_columns(rows, self.spec.layer.precision, gram), w
 
     def _keep_books(self, rows: Rows, x: Inputs, t: Targets, keys: np.ndarray) -> None:
         """TᵀT, the rows' fingerprints and the side sums."""
         sums = self.sums
         sums.squares.update(t.squares)
-        sums.check += int(keys.sum())
         sums.add_side(side_sums(self.spec, rows, x, keys))
+        keys = with_weights(keys, rows.weights)
+        sums.check += int(keys.sum())
         if self.spec.schema.task == "classify":
             check_class_count(len(sums.v))
         if self.job.ledger:

@@ -62,7 +62,7 @@ def freeze(schema: Schema, sample: Rows, network: Network) -> Spec:
         by_chance = _repeats_by_chance(encoding, chosen, keys[order], bits)
         held = np.arange(len(chosen)) % HELD_OUT == 0 if by_chance else is_held_out(keys[order])
         layer, trial = fit_layer(encoding, chosen.take(drawn), held[drawn], outputs, network)
-        ridge = layer.ridge * resample.weight_of_draw(chosen)
+        ridge = layer.ridge * resample.weight_of_draw(chosen) / usual
         layer = replace(layer, ridge=ridge, holds_out=not by_chance)
     else:
         layer = random_layer(schema, encoding, chosen, network)

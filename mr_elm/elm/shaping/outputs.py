@@ -57,5 +57,6 @@ class Outputs:
         return mixture @ self.values(rows)
 
     def _places(self, labels: Labels) -> np.ndarray:
+        """−1 for a class that weighs too little to be in the sample."""
         places = {name: place for place, name in enumerate(self.classes)}
-        return np.array([places[name] for name in labels.names])[labels.codes]
+        return np.array([places.get(name, -1) for name in labels.names])[labels.codes]
