@@ -6,6 +6,8 @@ out of a text one bit at a time, and each bit is one test.
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -13,7 +15,7 @@ import numpy as np
 from mr_elm.serving.graph import Tensor, stack
 
 LONGEST = 128  # characters of a text that is taken apart
-SHORTER = (16, 32, 64)  # a block of texts that are all as short as this takes less time
+STRETCHES = (0, 16, 32, LONGEST)  # a stretch of characters is read only if some text reaches it
 
 
 def choice(numbers: Collection[int], is_among: Callable[[list[int]], Tensor]) -> Tensor:
@@ -44,18 +46,12 @@ class Characters:
 
     @classmethod
     def of(cls, text: Tensor, alphabet: Sequence[str]) -> Self:
-        """`text` is (n, 1). Padding it in front brings each character in turn to one position."""
-        longer = (
-            (~text.matches(f"(?s).{{0,{size}}}")).any(0).cast(np.int64) * size for size in SHORTER
-        )
-        width = stack(list(longer)).sum(0) + SHORTER[0]  # each size is twice the one before it
-        padding = text.like([" " * size for size in reversed(range(LONGEST))]).slice(0, width)
-        padded = padding.op("StringConcat", text)
-
-        def is_among(places: list[int]) -> Tensor:
-            return padded.matches(f"(?s).{{{LONGEST - 1}}}{one_of(alphabet[p] for p in places)}.*")
-
-        places = choice(range(len(alphabet)), is_among).cast(np.int64)
+        """`text` is (n, 1). Characters that the alphabet lacks are left out."""
+        places = _places(text, alphabet, *STRETCHES[:2])
+        for start, stop in pairwise(STRETCHES[1:]):
+            longer = ~text.matches(f"(?s).{{0,{start}}}")
+            more = partial(_places, text, alphabet, start, stop)
+            places = stack([places, text.graph.when(longer, more, places.slice(0, 0, axis=1))], 1)
         return cls(alphabet, pack_left(places, places > 0))
 
     def are(self, test: Callable[[str], bool]) -> Tensor:
@@ -93,3 +89,14 @@ class Characters:
         table = self.places.like([list(code.ljust(width, b"\0")) for code in encoded])
         spread = table.take(self.places).reshape(-1, LONGEST * width)
         return pack_left(spread, spread > 0), (spread > 0).cast(np.int64).sum(1)
+
+
+def _places(text: Tensor, alphabet: Sequence[str], start: int, stop: int) -> Tensor:
+    """Of the characters from `start` to `stop`. Padding brings each in turn to one position."""
+    padding = text.like([" " * (stop - 1 - position) for position in range(start, stop)])
+    padded = padding.op("StringConcat", text)
+
+    def is_among(places: list[int]) -> Tensor:
+        return padded.matches(f"(?s).{{{stop - 1}}}{one_of(alphabet[p] for p in places)}.*")
+
+    return choice(range(len(alphabet)), is_among).cast(np.int64)

@@ -15,7 +15,7 @@ class Inputs(NamedTuple):
     """As in `elm/`, the last axis is the row."""
 
     slots: Tensor  # (the encoding's width, n), in grid points
-    places: list[Tensor]  # for each category column, each row's place
+    places: Tensor | None  # (category columns, n)
 
 
 def declare(graph: Graph, schema: Schema) -> dict[str, Tensor]:
@@ -61,17 +61,25 @@ def encode(
     encoding: Encoding, numbers: Tensor | None = None, codes: Tensor | None = None
 ) -> Inputs:
     """From (n, numbers) features and the (n, categories) codes of `labels`."""
-    slots, places = _grid(encoding, numbers.transposed()) if numbers else [], []
-    for index, category in enumerate(encoding.categories):
-        assert codes
-        code = codes.take(index, axis=1)
-        place = code.clip(0, category.size - 1)
-        bits = (code - place).op("BitwiseAnd", 1 << np.arange(SPARE)[:, None]) > 0
-        unnamed = place.equals(category.size - 1).cast(float)
-        slots.append(place.equals(np.arange(len(category.values))[:, None]).cast(float) * GRID)
-        slots.append((bits.cast(float) - 0.5) * (unnamed * (GRID / 2)))
-        places.append(place)
-    return Inputs(stack(slots), places)
+    slots = _grid(encoding, numbers.transposed()) if numbers else []
+    if not codes:
+        return Inputs(stack(slots), None)
+    codes = codes.transposed()
+    last = np.array([[category.size - 1] for category in encoding.categories])
+    places = codes.op("Min", last)
+    # For each slot: its column, and the place or else the bit of the hash that it stands for.
+    columns, own_places, own_bits = np.array(
+        [
+            (column, *meaning)
+            for column, category in enumerate(encoding.categories)
+            for meaning in [(place, 0) for place in range(len(category.values))]
+            + [(category.size - 1, 1 << bit) for bit in range(SPARE)]
+        ]
+    ).T
+    used = places.take(columns).equals(own_places[:, None]).cast(float)
+    bits = ((codes - places).take(columns).op("BitwiseAnd", own_bits[:, None]) > 0).cast(float)
+    values = bits * (GRID / 2) + np.where(own_bits, -GRID / 4, GRID)[:, None]
+    return Inputs(stack([*slots, used * values]), places)
 
 
 def _grid(encoding: Encoding, numbers: Tensor) -> list[Tensor]:

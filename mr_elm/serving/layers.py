@@ -46,7 +46,7 @@ def _fitted(layer: FittedLayer, inputs: Inputs) -> Tensor:
         groups.append(_dense(layer.first, x))
     if len(layer.second):
         groups.insert(0, _dense(layer.second, groups[0].slice(0, layer.second.weights.shape[1])))
-    if count := layer.size - len(layer.first) - len(layer.second) - len(layer.rules):
+    if inputs.places and (count := layer.binary - len(layer.rules)):
         groups.append(_value_nodes(layer.value_nodes, inputs.places, count))
     if len(layer.rules):
         groups.append(_rules(layer.rules, x).cast(float))
@@ -63,9 +63,10 @@ def _transform(transform: Transform, inputs: Inputs) -> Tensor:
             steps.graph.tensor(transform.curves),
         )
         parts.insert(0, curves.op("GatherElements", index, axis=1).cast(float))
-    for scores, places in zip(transform.scores, inputs.places, strict=True):
-        if len(scores):
-            parts.append(places.graph.tensor(scores).take(places, axis=1).cast(float))
+    if inputs.places and transform.width > transform.slots:
+        columns = [column for column, scores in enumerate(transform.scores) for _ in scores]
+        tables = [table for scores in transform.scores for table in scores]
+        parts.append(_each_in_its_table(inputs.places.take(columns), tables).cast(float))
     return stack(parts)
 
 
@@ -74,14 +75,19 @@ def _dense(nodes: Dense, x: Tensor) -> Tensor:
     return (sums * np.ldexp(1.0, -nodes.shifts[:, None])).clip(0, TOP).op("Floor")
 
 
-def _value_nodes(nodes_of: list[np.ndarray], places: list[Tensor], count: int) -> Tensor:
+def _value_nodes(nodes_of: list[np.ndarray], places: Tensor, count: int) -> Tensor:
     """Each node is 1 for one place of one column."""
     columns = np.zeros(count, np.int64)
     for column, nodes in enumerate(nodes_of):
         columns[nodes[nodes >= 0]] = column
-    pairs = zip(nodes_of, places, strict=True)
-    lit = stack([place.pick(nodes.astype(np.int32)).reshape(1, -1) for nodes, place in pairs])
+    lit = _each_in_its_table(places, nodes_of).cast(np.int32)
     return lit.take(columns).equals(np.arange(count)[:, None]).cast(float)
+
+
+def _each_in_its_table(index: Tensor, tables: list[np.ndarray]) -> Tensor:
+    """Row i of the index picks from table i."""
+    starts = np.cumsum([0, *map(len, tables[:-1])])
+    return (index + starts[:, None]).pick(np.concatenate(tables))
 
 
 def _rules(rules: Rules, x: Tensor) -> Tensor:

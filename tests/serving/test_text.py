@@ -127,6 +127,21 @@ def test_no_text_gives_another_prediction(served):
     assert_agrees(graph, model, frame.filter(read))
 
 
+@pytest.mark.parametrize("case", ["fold", "keep"])
+def test_every_character_of_a_large_alphabet(case, tmp_path):
+    ideographs = [chr(0x4E00 + 3 * n) for n in range(4000)]
+    names = ["".join(ideographs[start : start + 40]) for start in range(0, 4000, 40)]
+    frame = pl.DataFrame({"word": names * 2, "y": np.random.default_rng(0).normal(size=200)})
+    model = trained(frame, tmp_path, categorical="word", case=case, hidden=30, precision="wide")
+    graph = session(model, tmp_path)
+    letters = [*map(chr, range(0x2200)), *ideographs[::10]]
+    rows = pl.DataFrame({"word": [f"{letter}A{letter}" for letter in letters]})
+    read = ~np.isnan(run(graph, rows)[0])
+    assert read[ord(" ") : 0x250].all()
+    assert read[0x2200:].all()
+    assert_agrees(graph, model, rows.filter(read))
+
+
 DAYS = [
     "%Y-%m-%d",
     "%Y/%m/%d",
