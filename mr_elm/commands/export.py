@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from mr_elm import fs
+from mr_elm.commands.predict import destination
 from mr_elm.elm.predictions import check_choices
 from mr_elm.errors import log, plural
 from mr_elm.model import URI, Model, load
 from mr_elm.tables.faults import quote
+from mr_elm.tables.match import listing
 
 NO_PREDICTION = "The graph gives no prediction (NaN, an empty class or -1)"
 
@@ -32,7 +34,7 @@ def export(
 
     stored = load(model, version)
     check_choices(stored.spec, stored.solution, balanced, threshold)
-    uri = fs.absolute(output)
+    uri = destination(output, stored)
     graph = whole.build(stored.spec, stored.solution, stored.classes, balanced, threshold)
     about = {
         "version": stored.version,
@@ -47,6 +49,11 @@ def export(
     with fs.writer(uri) as stream:
         stream.write(data)
     _warn(stored, at_risk)
+    if dates := stored.spec.schema.spans:
+        log.info(
+            f"Give {listing(dates)} as text, such as 2026-01-31 or 2026-01-31T14:30:00+01:00. "
+            f"{NO_PREDICTION} for a date that it cannot read."
+        )
     return {"output": uri, **about, **graph.signature(), "rows_at_risk": at_risk}
 
 

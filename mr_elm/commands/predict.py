@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any, Unpack
@@ -24,7 +25,7 @@ from mr_elm.runners.running import Running
 from mr_elm.tables.detect.files import Data
 from mr_elm.tables.match import listing
 from mr_elm.tables.output import is_parquet
-from mr_elm.tables.source import Reading
+from mr_elm.tables.source import Reading, Source
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.results import Findings
 
@@ -60,7 +61,7 @@ def predict(
     job = replace(
         job, proba=proba, balanced=balanced, threshold=threshold, interval=interval, raw=raw
     )
-    uri = None if output in (None, "-") else _destination(output, job, stored)
+    uri = None if output in (None, "-") else destination(output, stored, job.sources)
     if uri and is_parquet(uri):
         from mr_elm.tables.arrow_types import output_types
 
@@ -158,7 +159,7 @@ def evaluate(
     if report is not None:
         from mr_elm.report.page import page
 
-        report, importance = _destination(report, job, stored), True
+        report, importance = destination(report, stored, job.sources), True
     if importance:
         job = replace(job, sampled=shuffling.sample_size(stored.spec.schema))
     results = run(Evaluate, job, running)
@@ -181,14 +182,14 @@ def evaluate(
     return result
 
 
-def _destination(output: URI, job: Job, model: Model) -> str:
+def destination(output: URI, model: Model, sources: Iterable[Source] = ()) -> str:
     """The output's URI, unless writing it would destroy the input or the model."""
 
     def real(uri: str) -> str:
         return os.path.realpath(uri) if fs.is_local(uri) else uri.partition(":")[2]
 
     uri = fs.absolute(output)
-    if real(uri) in {real(source.uri) for source in job.sources}:
+    if real(uri) in {real(source.uri) for source in sources}:
         raise UsageError(f"{uri} is also an input, and would be overwritten. Name another file.")
     if real(uri).startswith(
         tuple(real(model.folder.path(n)) + "/" for n in ("objects", "versions"))

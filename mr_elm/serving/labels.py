@@ -101,6 +101,8 @@ class Labels:
         folded = folded.without(folded.trailing(folded.are(".".__eq__)))
         sure = ~number | (tidy.matches(PLAIN_NUMBER) & ~tidy.matches(r"-0\.?0*"))
         sure &= ~folded.text(self._folded).matches(words.CODE.pattern)  # `fold` would trim it now
+        if self.schema.decimal == ",":  # 1,5 is a number in the model's files, but not in a frame
+            sure &= ~tidy.matches(r"[-+]?\d*,\d*([eE][-+]?\d+)?")
         return _as_number(text, number), folded, sure
 
     def _kept(self, letter: str) -> str:

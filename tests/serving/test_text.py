@@ -142,6 +142,14 @@ def test_every_character_of_a_large_alphabet(case, tmp_path):
     assert_agrees(graph, model, rows.filter(read))
 
 
+def test_a_category_with_a_decimal_comma_is_not_guessed(tmp_path):
+    (tmp_path / "t.csv").write_text("size;y\n" + "1,5;0,25\n2,5;7,5\n" * 20)
+    options = {"categorical": "size", "task": "regress", "hidden": 10}
+    model = mr_elm.train(tmp_path / "t.csv", tmp_path / "model", **options)
+    [found] = run(session(model, tmp_path), pl.DataFrame({"size": ["1,5", "1.5", "2.5"]}))
+    np.testing.assert_allclose(found, [np.nan, 0.25, 7.5], atol=0.01)
+
+
 DAYS = [
     "%Y-%m-%d",
     "%Y/%m/%d",
