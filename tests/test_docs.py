@@ -12,6 +12,7 @@ from tests.support import ROOT
 
 PAGES = [
     "README.md",
+    "docs/quality.md",
     *(
         f"docs/{name}.md"
         for name in ("commands", "updates", "tables", "input", "columns", "jobs", "python")

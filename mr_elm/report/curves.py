@@ -7,6 +7,7 @@ import numpy as np
 from mr_elm.tasks.ranks import Ranking
 
 GROUPS = 10  # points of the calibration plot
+THRESHOLDS = (0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
 WALK_RANGE = (8 / np.pi) ** 0.5  # the expected range of a random walk whose variance ends at 1
 
 
@@ -20,6 +21,18 @@ def precision_recall(ranking: Ranking) -> tuple[np.ndarray, np.ndarray]:
     """Recall and precision, as the threshold falls."""
     hits = ranking.hits.cumsum()
     return hits / hits[-1], hits / (hits + ranking.misses.cumsum())
+
+
+def thresholds(ranking: Ranking) -> list[tuple[float, int, float, float]]:
+    """For some round thresholds: the rows that each chooses, their precision and the recall."""
+    lines, before = [], 0
+    for threshold in THRESHOLDS:
+        chosen = ranking.chances >= threshold
+        hits = ranking.hits[chosen].sum()
+        if (rows := round(hits + ranking.misses[chosen].sum())) > before:
+            lines.append((threshold, rows, float(hits / rows), float(hits / ranking.hits.sum())))
+        before = rows
+    return lines
 
 
 def is_mixed(ranking: Ranking) -> bool:

@@ -31,6 +31,7 @@ p { color: #55606b; margin: 0 0 .5rem } img { max-width: 100% } section { overfl
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 td, th { padding: .25rem .7rem; border-bottom: 1px solid #dde2e8; text-align: right }
 td:first-child, th:first-child, .facts td { text-align: left }
+.history { font-size: .85rem; white-space: nowrap }
 .bars td:last-child { width: min(24rem, 30vw) } .bars td div { height: .8rem; background: #2563a8 }
 """
 
@@ -42,9 +43,9 @@ def page(model: Model, result: Measures, scores: Scores, history: list[dict[str,
         *(_residuals(model, scores) if regression else _probabilities(result, scores)),
         *_importance(result),
         *_breakdown(result),
-        *_versions(history),
+        *_versions(history, grids.loss_key(result)),
         ("Model", f'<div class="facts">{_table(grids.model_facts(info), header=False)}</div>'),
-        ("History", _table(grids.history(history[-VERSIONS:]))),
+        ("History", f'<div class="history">{_table(grids.history(history[-VERSIONS:]))}</div>'),
     ]
     title = escape(grids.cell(f"{grids.few(info['target'], 3)}: version {info['version']}"))
     body = "".join(f"<section><h2>{name}</h2>{part}</section>\n" for name, part in sections)
@@ -86,6 +87,10 @@ def _probabilities(result: Measures, scores: Scores) -> Sections:
         )
         images = plots.roc(rankings), plots.precision_recall(rankings, result["baseline"]["pr_auc"])
         yield "ROC and precision–recall curves", note + "".join(images)
+    if rankings and result.get("positive"):
+        lines = ([f"{at:g}", *rest] for at, *rest in curves.thresholds(rankings[0]))
+        table = _table(grids.grid([["--threshold", "rows chosen", "precision", "recall"], *lines]))
+        yield "Thresholds", table
     note = _note("Of the rows that a calibrated model gives 30%, about 30% are of that class.")
     yield "Calibration", note + plots.calibration(result["calibration"])
 
@@ -109,12 +114,12 @@ def _breakdown(result: Measures) -> Sections:
         yield "By target", _table(grids.breakdown(result))
 
 
-def _versions(history: list[dict[str, Any]]) -> Sections:
-    watched = [version for version in history if version["incoming"]]
+def _versions(history: list[dict[str, Any]], key: str) -> Sections:
+    watched = [version for version in history if version["incoming"] or version["drift"]]
     if not watched:
         return
-    numbers, scores = [v["version"] for v in watched], [v["incoming"] for v in watched]
-    key = grids.loss_key(scores[-1])
+    numbers = [version["version"] for version in watched]
+    scores = [version["incoming"] or {"baseline": {}} for version in watched]
     quality = plots.over_versions(
         numbers,
         f"{grids.NAMES[key]} on the new rows",
@@ -125,7 +130,7 @@ def _versions(history: list[dict[str, Any]]) -> Sections:
     drift = plots.over_versions(
         numbers,
         "drift, from 0 to 1",
-        largest=[max(found, default=None) for found in distances],
+        most_moved_column=[max(found, default=None) for found in distances],
     )
     note = _note(
         "Each update scored its new rows before it learned them, and measured how far each "

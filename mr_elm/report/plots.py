@@ -93,7 +93,7 @@ def against_truth(predicted: np.ndarray, truth: np.ndarray) -> str:
 def over_versions(versions: Sequence[int], label: str, **lines: Sequence[float | None]) -> str:
     """A line for each keyword. The second is drawn as a baseline."""
     axes = _axes("version", label)
-    styles = ({"color": BLUE, "linewidth": 1.2}, GUIDE)
+    styles = ({"color": BLUE, "linewidth": 1.2, "zorder": 3}, GUIDE)
     for (name, values), style in zip(lines.items(), styles, strict=False):
         drawable = np.array(values, float).clip(max=LARGEST)
         axes.plot(versions, drawable, **style, marker=".", label=name.replace("_", " "))

@@ -126,6 +126,16 @@ def test_many_rows_take_flat_memory_in_any_order():
     assert tuple(curves.areas(whole.rankings()[0]).values()) == pytest.approx(expected, abs=2e-5)
 
 
+def test_the_reports_thresholds_equal_scikit_learns():
+    chances, truth = rare_rows(20_000)
+    lines = curves.thresholds(ranked(chances, truth).rankings()[0])
+    assert len(lines) >= 8
+    for threshold, *found in lines:
+        chosen = chances >= threshold
+        scores = metrics.precision_score(truth, chosen), metrics.recall_score(truth, chosen)
+        assert found == pytest.approx([chosen.sum(), *scores])
+
+
 def test_calibration_shows_a_fault_when_one_row_in_a_hundred_is_positive():
     chances, truth = rare_rows(50_000)
     assert 0.009 < truth.mean() < 0.012

@@ -1,5 +1,7 @@
 """Updates score their new rows, refuse broken columns, and let ordinary change through."""
 
+import subprocess
+import sys
 import warnings
 from datetime import date, timedelta
 
@@ -61,6 +63,8 @@ def test_incoming_is_what_evaluate_gave_before(runner, target, tmp_path, saved):
     assert "incoming" in command("history", "--model", model).stdout
     mr_elm.evaluate(new, model, report=tmp_path / "r.html")
     assert "Quality and drift" in (tmp_path / "r.html").read_text()
+    mr_elm.prune(model)
+    assert not any(version["incoming"] for version in mr_elm.history(model))
 
 
 BREAKAGES = {
@@ -127,6 +131,16 @@ def test_calendars_counters_and_seasons_pass(tmp_path, saved):
     mr_elm.train(saved(days(200, 230)), model, hidden=4, numeric="counter", ridge=1)
     for day in [*range(230, 360, 5), *range(360, 400)]:
         assert mr_elm.update(model, insert=saved(days(day, day + (5 if day < 360 else 1)))).changed
+
+
+def test_a_job_that_ran_by_itself_is_checked_when_it_is_merged(model, saved, tmp_path):
+    new, output = saved(orders(100, 1).with_columns(AMOUNT * 100)), tmp_path / "output"
+    job = [sys.executable, "-m", "mr_elm.jobs.mr_delta", "-q", "--model", model, "--insert", new]
+    subprocess.run([*job, "--output-dir", output], check=True)
+    with pytest.raises(DriftError, match="'amount'"):
+        mr_elm.merge(output, model)
+    result = command_json("merge", output, "--model", model, "--accept-drift")
+    assert result["incoming"]["rows"] == 100
 
 
 def test_slightly_other_units_are_learned_with_a_warning(model, saved, caplog):
