@@ -23,8 +23,13 @@ from mr_elm.tables.read.meanings import Meanings
 from mr_elm.tables.source import Notation
 
 UNREAD, UNLISTED = -1, -2
-# Every graph knows these characters: Latin, Greek and Cyrillic, punctuation and currency signs.
-SCRIPTS = (range(1, 0x500), range(0x1E00, 0x1F00), range(0x2000, 0x20C0), (0x3000, 0xFEFF))
+SCRIPTS = (  # every graph knows these characters, besides those of its model's values
+    range(1, 0x500),  # Latin, Greek and Cyrillic
+    range(0x1E00, 0x1F00),  # more Latin, as for Vietnamese
+    range(0x2000, 0x20C0),  # punctuation and currency signs
+    range(0xFEFF, 0xFF5F),  # the byte order mark, and full-width ASCII
+    [0x3000],  # the full-width space
+)
 JAMO = range(0x1160, 0x1200)  # the parts of a Korean syllable that join the part before them
 PLAIN_NUMBER = r"[-+]?\d{1,40}(\.\d{0,40})?"
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from timing import CONTENDER, Bench, Run, heading, row, shell
+from timing import CONTENDER, HERE, Bench, Run, heading, row, shell
 
 FIXED = "--hidden 200 --ridge 1"
 MANY_TARGETS = " ".join(f"--target y{j}" for j in range(50))
@@ -67,6 +67,11 @@ def main(bench: Bench) -> None:
         heading("one row as a dict, 20 number and 3 category columns", "Model.predict")
         table = bench.table(20_000, features=20, categories=3)
         print(shell(f"{CONTENDER} one_row {table}"), end="")
+    if bench.wants("onnxruntime"):
+        many = ("20,000 rows", "Model.predict_proba of those")
+        heading("onnxruntime, 20 number and 3 category columns", "one row", *many)
+        table = bench.table(20_000, features=20, categories=3)
+        print(shell(f"python {HERE / 'serving.py'} {table}"), end="")
     if bench.wants("estimator"):
         heading("estimator, without start-up", "fit", "predict_proba", "partial_fit of 1,000 rows")
         print(shell(f"{CONTENDER} estimators"), end="")

@@ -34,7 +34,15 @@ VALUES = [
 USUAL = [
     *VALUES,
     *("red", " red", "rEd\t", "RED.", "new  york", "New\xa0yORK ", "\ufeffRed", "Re\u200bd"),
-    *("ZÜRICH", "züRICH", unicodedata.normalize("NFD", "Zürich"), "Straße", " 東京", "X" * 200),
+    *(
+        "ZÜRICH",
+        "züRICH",
+        unicodedata.normalize("NFD", "Zürich"),
+        "Straße",
+        "Ｒｅｄ",
+        " 東京",
+        "X" * 200,
+    ),
     *("12.0", "+12", "12.00", "012", "3.1", "3.100", "120", "-7.50", "0.0"),
     *("?", "NULL", " null ", "NaN", "NAN", "\\N", "#N/A", " ", ".", "na", "None", "-999", "-999.0"),
     *("true", "TRUE", " tRuE", "t", "Yes", "NO.", "1", "0.0", "maybe"),
@@ -42,7 +50,16 @@ USUAL = [
 ]
 UNREAD = ["y" * 129, "é" * 65, "大阪", "🙂", "blue\u0301", "1e3", ".5"]
 PIECES = [
-    *(*USUAL, *UNREAD, *"..00 +-1Ee\r\n\t\0…²–İǅﬁ´ΣK\u2003", "\r\n", "2E1", "2.50", "-0"),
+    *(
+        *USUAL,
+        *UNREAD,
+        *"..00 +-1Ee\r\n\t\0…²–İǅﬁ´ΣK\u2003",
+        "\r\n",
+        "2E1",
+        "2.50",
+        "-0",
+        "３.１０",
+    ),
     *("Not known", "not known", "Not  known", "Not\xa0known"),
 ]
 
@@ -134,7 +151,7 @@ def test_every_character_of_a_large_alphabet(case, tmp_path):
     frame = pl.DataFrame({"word": names * 2, "y": np.random.default_rng(0).normal(size=200)})
     model = trained(frame, tmp_path, categorical="word", case=case, hidden=30, precision="wide")
     graph = session(model, tmp_path)
-    letters = [*map(chr, range(0x2200)), *ideographs[::10]]
+    letters = [*map(chr, range(0x2200)), *"Ｒｅｄ３", *ideographs[::10]]
     rows = pl.DataFrame({"word": [f"{letter}A{letter}" for letter in letters]})
     read = ~np.isnan(run(graph, rows)[0])
     assert read[ord(" ") : 0x250].all()
