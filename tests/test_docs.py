@@ -10,14 +10,8 @@ import pytest
 
 from tests.support import ROOT
 
-PAGES = [
-    "README.md",
-    "docs/quality.md",
-    *(
-        f"docs/{name}.md"
-        for name in ("commands", "updates", "tables", "input", "columns", "jobs", "python")
-    ),
-]
+NAMES = "commands quality serving updates tables input columns jobs python"
+PAGES = ["README.md", *(f"docs/{name}.md" for name in NAMES.split())]
 SETUP = f"""
 ln -s {ROOT}/data-gen data-gen
 python {ROOT}/data-gen/table.py table.csv --rows 4000
