@@ -74,6 +74,7 @@ class Model:
             "digest": self.digest,
             "task": schema.task,
             "target": list(schema.targets),
+            "weight": schema.weight,
             "classes": self.classes,
             "class_rows": counts,
             "numbers": sorted(schema.numbers, key=places.__getitem__),

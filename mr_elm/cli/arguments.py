@@ -105,6 +105,7 @@ def _train(add: Any) -> None:
     column = {"action": "append", "metavar": "COL"}
     add("--target", **column, help="a name, or a position from 1 (default: the last column)")
     add("--task", choices=("classify", "regress"), help="(default: as the target shows)")
+    add("--weight", metavar="COL", help="a column that says how much each row counts")
     add("--ignore", **column, help="leave a column out")
     add("--numeric", **column, help="use a column as numbers")
     add("--categorical", **column, help="use a column as categories")

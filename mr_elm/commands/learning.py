@@ -47,7 +47,14 @@ def new_model(options: Mapping[str, Any]) -> tuple[Callable[[Chosen, Sequence[st
     """
     given = dict(options)
     columns = {key: names(given.get(key)) for key in ("target", "ignore", "numeric", "categorical")}
-    roles, like, ridge = take(Roles, given | columns), given.get("like"), given.get("ridge")
+    weight = names(given.get("weight"))
+    if len(weight) > 1:
+        raise UsageError("A row has one weight, so name one column with --weight.")
+    roles, like, ridge = (
+        take(Roles, given | columns | {"weight": []}),
+        given.get("like"),
+        given.get("ridge"),
+    )
     shaped = any(given.get(item.name) is not None for item in fields(Network))
     if like is not None and (shaped or any(vars(roles).values())):
         raise UsageError(
@@ -60,10 +67,11 @@ def new_model(options: Mapping[str, Any]) -> tuple[Callable[[Chosen, Sequence[st
         selection = chosen.selection
         try:
             if like is None:
-                rules = roles, network, selection.dated, optional
+                weighed = replace(roles, weight=[name for name in weight if name])
+                rules = weighed, network, selection.dated, optional
                 job = prepare.train_job(chosen.shares, reading, *rules)
             else:
-                job = prepare.like_job(load_spec(like), chosen.shares, reading)
+                job = prepare.like_job(load_spec(like), chosen.shares, reading, *weight)
         except NoRowsError:
             if not str(selection):
                 raise

@@ -71,6 +71,7 @@ class SyncOptions(JobOptions, total=False):
 class TrainOptions(ChoiceOptions, total=False):
     """`target` names the column to predict, by default the last, and `task` is "classify" or
     "regress". `ignore`, `numeric` and `categorical` override what is inferred about columns.
+    `weight` names a column that says how much each row counts.
 
     The hidden `layer` is "fitted" to a sample, or "random". By default it is fitted, unless the
     table is small or a random one is described: `hidden` nodes of the kinds `nodes`, in each of
@@ -81,6 +82,7 @@ class TrainOptions(ChoiceOptions, total=False):
 
     target: Names | None
     task: str | None
+    weight: str | int | None
     ignore: Names | None
     numeric: Names | None
     categorical: Names | None

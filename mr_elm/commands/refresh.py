@@ -39,6 +39,9 @@ def _carried(model: Model, old: Origin, again: dict[str, Any]) -> dict[str, Any]
     schema, selection = model.spec.schema, old.selection
     carried = {"where": selection.where, "window": selection.window} | old.options
     carried |= {"target": list(schema.targets), "ledger": model.manifest.ledger is not None}
+    carried["weight"] = schema.weight
+    if schema.class_weights:
+        log.warning("Only an estimator takes class_weight, so the refreshed model has none.")
     if not schema.guessed:  # numbers that were taken for classes may since have proved not to be
         carried["task"] = "regress" if schema.task == "regress" else "classify"
     if schema.case in ("fold", "keep"):
@@ -47,7 +50,11 @@ def _carried(model: Model, old: Origin, again: dict[str, Any]) -> dict[str, Any]
     if not model.manifest.origin:  # it is from an estimator or from format 1, and kept no options
         carried["numeric"] = [name for name in schema.numbers if name in schema.columns]
         carried["categorical"] = [name for name in schema.categories if name in schema.columns]
-    recast = {name_key(n) for role in ("target", *KINDS) for n in names(again.get(role))}
+    recast = {name_key(n) for role in ("target", "weight", *KINDS) for n in names(again.get(role))}
+    if schema.weight and "weight" in again:  # it does not become a feature unasked
+        carried["ignore"] = [*names(carried["ignore"]), schema.weight]
+    elif schema.weight and name_key(schema.weight) in recast:
+        del carried["weight"]
     for kind in KINDS:
         named = (_by_name(column, schema.columns) for column in names(carried.get(kind)))
         carried[kind] = [name for name in named if name_key(name) not in recast]
@@ -56,7 +63,7 @@ def _carried(model: Model, old: Origin, again: dict[str, Any]) -> dict[str, Any]
     overruled += ["layer"] if again.keys() & {"nodes", "members"} else []
     overruled += ["until"] if again.get("window") == "" else []
     if "like" in again:
-        overruled += ["target", "task", "layer", "seed", *KINDS, *RANDOM_LAYER]
+        overruled += ["target", "task", "weight", "layer", "seed", *KINDS, *RANDOM_LAYER]
     return {name: value for name, value in carried.items() if name not in overruled}
 
 

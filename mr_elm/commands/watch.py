@@ -16,6 +16,7 @@ from mr_elm.tasks.job import Job
 from mr_elm.tasks.results import Results
 
 LOST_SHARE = 0.1  # of the rows gained: if fewer are lost, the others were only rewritten
+WEIGHT_SHIFT = 30  # new rows that weigh this many times more or less than usual get a warning
 
 
 class Watch:
@@ -57,7 +58,7 @@ class Watch:
             return {}
         scores, spec = self._results.scores, self._spec
         return {
-            "incoming": measures.brief(measures.of(scores, spec)) if scores.sums else None,
+            "incoming": measures.brief(measures.of(scores, spec)) if scores.weight else None,
             "drift": self._reference.furthest(self._new),
             "broken": self._broken,
         }
@@ -65,6 +66,14 @@ class Watch:
     def warnings(self, after: Manifest) -> Iterator[str]:
         if self._faults:
             yield drift.listed("Learned rows that differ from those held", self._faults)
+        schema, scores = self._spec.schema, self._results.scores
+        if schema.weight and scores.weight and not schema.class_weights:
+            new, usual = scores.usual_weight, schema.usual_weight
+            if not usual / WEIGHT_SHIFT < new < usual * WEIGHT_SHIFT:
+                yield (
+                    f"The new rows' weights in {schema.weight!r} are near {new:.3g}, where the "
+                    f"model's first rows had {usual:.3g}. If their units have changed, roll back."
+                )
         if after.stale:
             yield f"The hidden layer has grown stale: {after.stale}. Run refresh to shape it again."
 

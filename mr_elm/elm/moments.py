@@ -44,7 +44,9 @@ class Moments:
 
     @classmethod
     def of(cls, spec: Spec, sums: Sums) -> Self:
-        """The sums must have some weight."""
+        """The sums must hold at least one row."""
+        if not sums.weight:
+            raise DataError("Every row has a weight of zero, which leaves nothing to learn from.")
         if sums.weight > limits.TOTAL_WEIGHT:
             raise DataError(f"The weights total over {limits.TOTAL_WEIGHT:g}. Scale them down.")
         usual = spec.schema.usual_weight

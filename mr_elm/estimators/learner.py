@@ -22,7 +22,7 @@ from mr_elm.elm.targets import check_class_count
 from mr_elm.elm.threads import one_thread
 from mr_elm.elm.watch import drift, profiles
 from mr_elm.elm.weighted import as_weighted
-from mr_elm.errors import DataError, MrElmError, WrongDeltaError
+from mr_elm.errors import MrElmError, WrongDeltaError
 from mr_elm.jobs.mr_delta import SignedAlgorithm1
 from mr_elm.tables.frames import Features
 from mr_elm.tasks.arrays import slices, warn_of_drift
@@ -90,8 +90,6 @@ class Learner:
         if self._solution is None:
             if not self.settled().rows:
                 raise MrElmError("The model holds no rows: all have been forgotten.")
-            if not self.sums.weight:
-                raise DataError("Every row has a weight of zero, so there is nothing to learn.")
             self._solution = solve(self.spec, self.sums, self.ridge, self.nodes)
         return self._solution
 

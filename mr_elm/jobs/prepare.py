@@ -54,7 +54,10 @@ def train_job(
     indexes = row_indexes(names, first, roles)
     unused = {*indexes, *resolve(roles.ignore, names, "ignore")}
     needed = tuple(name for name in names if name not in unused)
-    targets = resolve(roles.target, names, "target") or needed[-1:]
+    weight = resolve(roles.weight, names, "weight")
+    targets = (
+        resolve(roles.target, names, "target") or tuple(n for n in needed if n not in weight)[-1:]
+    )
     as_text = conform(sources, Schema(names, needed, (), targets[:1], ""), "insert")
     check_start(as_text, reading.max_bad_rows)
     tables, is_whole = sample(as_text, unused)
@@ -102,6 +105,8 @@ def _tell(schema: Schema, first: Source, guessed: bool) -> None:
         f"{len(schema.categories):,} category columns."
         + (" The target is the last column, unless --target names another." if guessed else "")
     )
+    if schema.weight:
+        log.info(f"Each row counts by its weight in {quote(schema.weight)}.")
     for name in schema.spans:
         parts = ", ".join(part for column, part in schema.derived.values() if column == name)
         log.info(f"The dates of {quote(name)} give: {parts}. --ignore leaves a column out.")
@@ -123,8 +128,15 @@ def _sources(
     return conform(as_told(sources, reading, known), schema, operation, keep)
 
 
-def like_job(model: Model, data: Given, reading: Reading) -> Job:
-    """A training job with the frozen spec and the solver's settings of `model`."""
+def like_job(model: Model, data: Given, reading: Reading, weight: str | None = None) -> Job:
+    """A training job with the frozen spec and the solver's settings of `model`.
+
+    `weight` names another column of weights than the model's, or is "" for none.
+    """
+    if weight is not None:
+        schema = model.spec.schema
+        name = weight and (match(weight, schema.columns) or weight)
+        model = replace(model, spec=replace(model.spec, schema=schema.with_weight(name or None)))
     manifest, sources = model.manifest, _sources(model, data, reading, "insert")
     job = Job("train", model.spec, sources, reading.max_bad_rows, ledger=True)
     return replace(job, ridge=manifest.ridge_setting, hidden=manifest.nodes, case=reading.case)

@@ -58,6 +58,7 @@ def model_facts(info: dict[str, Any]) -> Grid:
         "where": info["where"] or "",
         "window": f"{info['window']}, until {info['until']}" if info["window"] else "",
         "task": f"{info['task']} {few(info['target'])}",
+        "weight": info["weight"] or "",
         "classes": few(classes),
         "numbers": few(info["numbers"]),
         "categories": few(info["categories"]),

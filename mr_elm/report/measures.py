@@ -1,7 +1,8 @@
 """A job's additive scores → the usual measures, as plain data.
 
 The baseline is the model that knows no column: it gives every row the mean target, or the classes'
-shares, of the rows that the model holds.
+shares, of the rows that the model holds. If the rows have weights, every measure is weighted, and
+counts of rows are not.
 """
 
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ import numpy as np
 
 from mr_elm.elm.moments import class_order
 from mr_elm.elm.spec import Spec
+from mr_elm.errors import DataError
 from mr_elm.report import curves
 from mr_elm.tasks.ranks import Ranking
 from mr_elm.tasks.scores import Basis, Scores, surprise
@@ -21,7 +23,9 @@ Measures = dict[str, Any]
 def of(scores: Scores, spec: Spec) -> Measures:
     task, rows, basis = spec.schema.task, float(scores.sums["rows"]), scores.basis
     assert basis
-    means = {name: total / rows for name, total in scores.sums.items()}
+    if not scores.weight:
+        raise DataError("Every row has a weight of zero, so there is nothing to measure.")
+    means = {name: total / scores.weight for name, total in scores.sums.items()}
     if task == "regress":
         measures = _regression(means, spec, basis)
     elif task == "classify":
@@ -40,7 +44,8 @@ def judged(scores: Scores) -> dict[int, Ranking]:
     """The rankings that the overall measures are the mean of: of two classes, only the rarer."""
     assert scores.basis
     rankings, positive = scores.ranks.rankings(), scores.basis.positive
-    return rankings if positive is None else {positive: rankings[positive]}
+    chosen, usual = rankings if positive is None else [positive], scores.usual_weight
+    return {place: rankings[place].in_rows_of(usual) for place in chosen}
 
 
 def _regression(means: Measures, spec: Spec, basis: Basis) -> Measures:
@@ -67,11 +72,12 @@ def _regression(means: Measures, spec: Spec, basis: Basis) -> Measures:
 def _classes(scores: Scores, means: Measures, spec: Spec, basis: Basis) -> Measures:
     unknown = sorted({true for true, _ in scores.pairs}.difference(basis.classes), key=class_order)
     places = {label: place for place, label in enumerate(basis.classes + unknown)}
-    matrix = np.zeros((len(places), len(places)), np.int64)
+    matrix, weights = (np.zeros((len(places), len(places)), kind) for kind in (np.int64, float))
     for (true_label, guess), count in scores.pairs.items():
-        matrix[places[true_label], places[guess]] = count
+        cell = places[true_label], places[guess]
+        matrix[cell], weights[cell] = count, scores.pair_weights[true_label, guess]
     labels = [spec.schema.spellings.get(label, label) for label in places]
-    hits, true = matrix.diagonal(), matrix.sum(axis=1)
+    hits, true, rows = weights.diagonal(), weights.sum(axis=1), matrix.sum(axis=1)
     shares = np.r_[basis.offsets, np.zeros(len(unknown))]
     rankings = judged(scores)
 
@@ -87,10 +93,10 @@ def _classes(scores: Scores, means: Measures, spec: Spec, basis: Basis) -> Measu
         "positive": None if basis.positive is None else labels[basis.positive],
         "baseline": baseline,
         "calibration": curves.calibration(list(rankings.values())),
-        "per_class": _per_class(scores, labels, hits, matrix.sum(axis=0), true),
+        "per_class": _per_class(scores, labels, hits, weights.sum(axis=0), true, rows),
         "labels": labels,
         "confusion": matrix.tolist(),  # a row for each true label
-        "unknown_labels": {label: int(true[places[label]]) for label in unknown},
+        "unknown_labels": {label: int(rows[places[label]]) for label in unknown},
     }
 
 
@@ -98,7 +104,7 @@ def _labels(scores: Scores, means: Measures, spec: Spec, basis: Basis) -> Measur
     """`accuracy` counts rows with every label right; `label_accuracy` counts labels."""
     rankings, shares, true = judged(scores), basis.offsets, means["true"]
     constant_loss = surprise(shares) * true + surprise(1 - shares) * (1 - true)
-    counts = (scores.sums[name] for name in ("hits", "guessed", "true"))
+    counts = (scores.sums[name] for name in ("hits", "guessed", "true", "true rows"))
     return {
         "accuracy": float(means["all right"]),
         "label_accuracy": _mean(1 - true - means["guessed"] + 2 * means["hits"]),
@@ -136,12 +142,17 @@ def _mean(values: Iterable[Any]) -> float | None:
 
 
 def _per_class(
-    scores: Scores, labels: list[str], hits: np.ndarray, guessed: np.ndarray, true: np.ndarray
+    scores: Scores,
+    labels: list[str],
+    hits: np.ndarray,
+    guessed: np.ndarray,
+    true: np.ndarray,
+    rows: np.ndarray,
 ) -> dict[str, Measures]:
     rankings = scores.ranks.rankings()
     return {
         label: {
-            "rows": int(true[i]),
+            "rows": int(rows[i]),
             "precision": float(hits[i] / guessed[i]) if guessed[i] else None,
             "recall": float(hits[i] / true[i]) if true[i] else None,
             **curves.areas(rankings.get(i)),

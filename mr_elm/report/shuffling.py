@@ -52,7 +52,8 @@ def _loss(spec: Spec, solution: Solution, rows: Rows) -> float:
     name = "squared" if spec.schema.task == "regress" else "loss"
     with np.errstate(over="ignore", invalid="ignore"):
         parts = [terms(found)[name] for found in predictions(spec, solution, rows)]
-        mean = np.concatenate(parts).mean(axis=0)
+        weights = rows.weights if rows.weights is not None and rows.weights.any() else None
+        mean = np.average(np.concatenate(parts), axis=0, weights=weights)
         if name == "loss":
             return float(mean)
         return float(np.hypot.reduce(np.sqrt(mean / len(mean)) * solution.scales))

@@ -144,7 +144,8 @@ def _add(sums: Sums, name: str, fields: list[str], value: Any) -> None:
 def _digits(value: int | Tile, count: int) -> np.ndarray:
     if isinstance(value, Tile):
         return value.digits
-    digits = divmod(value, 2**LOW_BITS)[::-1] if count == 2 else (value,)
+    *low, top = (value >> LOW_BITS * place for place in range(count))
+    digits = [*(digit % 2**LOW_BITS for digit in low), top]
     return np.array(digits, np.int64).reshape(count, 1, 1)
 
 

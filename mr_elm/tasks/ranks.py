@@ -25,8 +25,12 @@ class Ranking(NamedTuple):
     """One class's bins, from the most probable down."""
 
     chances: np.ndarray
-    hits: np.ndarray  # rows of the class
+    hits: np.ndarray  # rows of the class, or their weight
     misses: np.ndarray  # other rows
+
+    def in_rows_of(self, weight: float) -> "Ranking":
+        """Counted in rows of that weight, so that chance is judged alike at any scale."""
+        return Ranking(self.chances, self.hits / weight, self.misses / weight)
 
 
 @dataclass
@@ -35,12 +39,22 @@ class Ranks:
     dropped: int = 0  # low bits of the positions that have been given up
 
     @classmethod
-    def of(cls, places: np.ndarray, chances: np.ndarray, truth: np.ndarray) -> Self:
+    def of(
+        cls,
+        places: np.ndarray,
+        chances: np.ndarray,
+        truth: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> Self:
         """`chances` and `truth` are (rows, classes), for the classes at `places` in the model."""
         odds = np.maximum(chances, 1e-300) / np.maximum(1 - chances, 1e-17)
         keys = ((np.arcsinh(np.log(odds)) + SPAN) * UNIT).astype(np.uint64)
         keys |= places.astype(np.uint64) << POSITION_BITS
-        return cls(Counts.each((keys << 1 | truth.astype(np.uint64)).ravel()))
+        bins = Counts.each((keys << 1 | truth.astype(np.uint64)).ravel())
+        if weights is not None:
+            weights = weights.repeat(len(places))
+            bins = bins._replace(counts=weights).take(weights > 0)
+        return cls(bins)
 
     def __iadd__(self, other: "Ranks") -> Self:
         if len(other.bins.keys):
@@ -59,8 +73,7 @@ class Ranks:
         """By the class's place in the model."""
         keys, counts = self.bins
         bins, starts = np.unique(keys >> 1, return_index=True)
-        hits = np.add.reduceat(counts * (keys & 1).astype(np.int64), starts)
-        misses = np.add.reduceat(counts, starts) - hits
+        misses, hits = (np.add.reduceat(counts * (keys & 1 == bit), starts) for bit in (0, 1))
         positions = (bins % 2**POSITION_BITS + 2.0 ** (self.dropped - 1)) / UNIT - SPAN
         chances = np.exp(-np.logaddexp(0, -np.sinh(positions)))
         places, firsts = np.unique(bins >> POSITION_BITS, return_index=True)
@@ -68,13 +81,13 @@ class Ranks:
         return {int(p): Ranking(*part[:, ::-1]) for p, part in zip(places, parts, strict=True)}
 
     def dump(self) -> list[int | str]:
-        data = np.array([self.bins.keys.view(np.int64), self.bins.counts], "<i8").tobytes()
+        data = self.bins.keys.astype("<u8").tobytes() + self.bins.counts.astype("<f8").tobytes()
         return [self.dropped, b64encode(data).decode()]
 
     @classmethod
     def parse(cls, dropped: int, text: str) -> Self:
-        keys, counts = np.frombuffer(b64decode(text), "<i8").reshape(2, -1)
-        return cls(Counts(keys.view(np.uint64), counts), dropped)
+        keys, counts = np.frombuffer(b64decode(text), "<u8").reshape(2, -1)
+        return cls(Counts(keys, counts.view("<f8")), dropped)
 
 
 def ranked_places(shares: np.ndarray) -> np.ndarray:

@@ -30,13 +30,17 @@ class Basis(NamedTuple):
 class Scores:
     basis: Basis | None = None
     pairs: Counter[tuple[str, str]] = field(default_factory=Counter)  # (true, predicted) → rows
-    sums: dict[str, np.ndarray] = field(default_factory=dict)  # of each of `terms`, over the rows
+    sums: dict[str, np.ndarray] = field(
+        default_factory=dict
+    )  # each of `terms`, weighted, over the rows
+    pair_weights: Counter[tuple[str, str]] = field(default_factory=Counter)
     ranks: Ranks = field(default_factory=Ranks)
     sample: RowSample | None = None
 
     def __iadd__(self, other: "Scores") -> Self:
         self.basis = self.basis or other.basis
         self.pairs.update(other.pairs)
+        self.pair_weights.update(other.pair_weights)
         for name, values in other.sums.items():
             self.sums[name] = self.sums.get(name, 0) + values
         self.ranks += other.ranks
@@ -46,10 +50,26 @@ class Scores:
             check_class_count(len({true for true, _ in self.pairs}))
         return self
 
+    @property
+    def weight(self) -> float:
+        """Of all the rows. Without weights, it is their number."""
+        return float(self.sums.get("weight", 0))
+
+    @property
+    def usual_weight(self) -> float:
+        """The weight that is worth one row of evidence, as `Schema.usual_weight` is."""
+        return float(self.sums["weight²"] / self.weight)
+
     @classmethod
     def of(cls, found: Predictions) -> Self:
+        weights = np.ones(len(found.rows)) if found.rows.weights is None else found.rows.weights
+        sums = {
+            "rows": np.array(len(weights)),
+            "weight": weights.sum(),
+            "weight²": weights @ weights,
+        }
         with np.errstate(over="ignore", invalid="ignore"):
-            sums = {name: term.sum(axis=0) for name, term in terms(found).items()}
+            sums |= {name: (term.T * weights).sum(axis=-1) for name, term in terms(found).items()}
         solution, truth = found.solution, found.rows.targets
         assert truth is not None
         positive = rarer_class(solution) if len(solution.classes) == 2 else None
@@ -59,16 +79,21 @@ class Scores:
         if found.spec.schema.task != "regress":
             places = ranked_places(solution.offsets)
             if isinstance(truth, Labels):
-                scores.pairs = _pairs(found, truth)
+                scores.pairs = _pairs(found, truth, None)
+                scores.pair_weights = _pairs(found, truth, weights)
                 hits = _true_places(found, truth)[:, None] == places
             else:
                 hits = truth.T[:, places]
-            scores.ranks = Ranks.of(places, found.probabilities[:, places], hits)
+                sums["true rows"] = truth.sum(axis=1)
+            scores.ranks = Ranks.of(
+                places, found.probabilities[:, places], hits, found.rows.weights
+            )
         return scores
 
     def dump(self) -> str:
         sample = self.sample and self.sample.dump()
-        parts = [self.basis, list(self.pairs.items()), self.sums, self.ranks.dump(), sample]
+        pairs = [(*pair, rows, self.pair_weights[pair]) for pair, rows in self.pairs.items()]
+        parts = [self.basis, pairs, self.sums, self.ranks.dump(), sample]
         return json.dumps(parts, default=lambda array: array.tolist())
 
     @classmethod
@@ -76,8 +101,9 @@ class Scores:
         basis, pairs, sums, ranks, sample = json.loads(text)
         return cls(
             basis and Basis(basis[0], np.array(basis[1]), np.array(basis[2]), basis[3]),
-            Counter({(true, guess): count for (true, guess), count in pairs}),
+            Counter({(true, guess): count for true, guess, count, _ in pairs}),
             {name: np.array(values) for name, values in sums.items()},
+            Counter({(true, guess): weight for true, guess, _, weight in pairs}),
             Ranks.parse(*ranks),
             sample and RowSample.parse(sample),
         )
@@ -85,14 +111,14 @@ class Scores:
 
 def terms(found: Predictions) -> dict[str, np.ndarray]:
     """What each row adds to each sum. The first axis is the row."""
-    truth, rows = found.rows.targets, np.ones(len(found.rows))
+    truth = found.rows.targets
     assert truth is not None
     if isinstance(truth, Labels):
         places = _true_places(found, truth)
         chances = found.probabilities[np.arange(len(places)), places]
-        return {"rows": rows, "loss": surprise(np.where(places < 0, 0, chances))}
+        return {"loss": surprise(np.where(places < 0, 0, chances))}
     of_targets = _regression if found.spec.schema.task == "regress" else _labels
-    return {"rows": rows, **of_targets(found, truth.T)}
+    return of_targets(found, truth.T)
 
 
 def surprise(chances: np.ndarray) -> np.ndarray:
@@ -125,8 +151,11 @@ def _true_places(found: Predictions, truth: Labels) -> np.ndarray:
     return np.array([known.get(name, -1) for name in truth.names])[truth.codes]
 
 
-def _pairs(found: Predictions, truth: Labels) -> Counter[tuple[str, str]]:
+def _pairs(
+    found: Predictions, truth: Labels, weights: np.ndarray | None
+) -> Counter[tuple[str, str]]:
     classes = found.solution.classes
-    codes, counts = np.unique(truth.codes * len(classes) + found.decisions, return_counts=True)
+    codes, places = np.unique(truth.codes * len(classes) + found.decisions, return_inverse=True)
+    counts = np.bincount(places, weights)
     pairs = ((truth.names[code // len(classes)], classes[code % len(classes)]) for code in codes)
     return Counter(dict(zip(pairs, counts.tolist(), strict=True)))
