@@ -89,7 +89,9 @@ def advance(folder: Folder, spec: Spec, delta: Delta, base: str, whole: bool) ->
         if incoming and incoming["rows"] > REWRITTEN * delta.changes["insert"]:
             delta.watched["incoming"] = None  # rows that the model holds are no fair test of it
         files = receipts.appended(folder, head, delta.receipt(latest + 1, audit)) | delta.files
-        new = commit(folder, head, "sync", model=(spec, sums), files=files, **delta.given)
+        moved = delta.sums.check or delta.sums.u.any()  # after a compaction, the solution stands
+        model = (spec, sums) if moved else None
+        new = commit(folder, head, "sync", model=model, files=files, **delta.given)
         return Applied(new, True, list(new_classes(head, new)))
 
     return folder.at_latest(attempt)

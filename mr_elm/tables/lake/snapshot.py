@@ -100,5 +100,5 @@ def library(address: str, kind: str, extra: str) -> Iterator[None]:
         cause = " ".join(str(error).split())[:400].rstrip(".")
         raise DataError(
             f"{address} is {kind} table that cannot be read: {cause}. "
-            "Check that the engine that wrote it can read it."
+            "Check its address, and that the engine that wrote it can read it."
         ) from error
