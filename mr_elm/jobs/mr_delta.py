@@ -35,6 +35,8 @@ class SignedAlgorithm1(Algorithm1):
         if table.layout.operation == "correct":
             name += " by correction"
         self.findings.add_profile(name, profile(self.spec, block.rows))
+        if SIGNS[block.kind] > 0:
+            self.unseen.count(block.rows)
         if block.kind == "insert" and self.job.solution:
             self.score(block.rows)
 

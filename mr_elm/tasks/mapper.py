@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 
 from mr_elm.elm import kernels, weighted
-from mr_elm.elm.encoding import KNOWN_VALUES, Inputs
+from mr_elm.elm.encoding import Inputs
 from mr_elm.elm.hashing import unweighted_fingerprints, with_weights
 from mr_elm.elm.predictions import predictions
 from mr_elm.elm.rows import Rows, regrouped
@@ -22,14 +22,14 @@ from mr_elm.elm.targets import Targets, check_class_count, plain_gram, target_co
 from mr_elm.elm.validation import is_held_out
 from mr_elm.elm.watch import profiles
 from mr_elm.elm.weights import row_weights
-from mr_elm.tables.faults import EXAMPLES, quote
 from mr_elm.tables.read.reader import SIGNS, Block, Reader
 from mr_elm.tables.read.splits import Piece
 from mr_elm.tables.table import Table
 from mr_elm.tasks import signatures
 from mr_elm.tasks.job import Job
-from mr_elm.tasks.results import UNSEEN, Findings, Results
+from mr_elm.tasks.results import Findings, Results
 from mr_elm.tasks.scores import Scores
+from mr_elm.tasks.unseen import Unseen
 
 CARRY_EVERY = 512  # blocks, each of which adds at most 2⁵³ to an int64 digit
 Weights = np.ndarray | None
@@ -73,6 +73,10 @@ class Mapper:
     def fingerprints(self) -> Tally:
         return Tally()
 
+    @cached_property
+    def unseen(self) -> Unseen:
+        return Unseen(self.spec, self.findings.counts)
+
     def pairs(self, pieces: Iterable[Piece]) -> Iterator[tuple[Any, Any]]:
         """The arguments of `mapper`: a table, and a block of its good rows."""
         for table, blocks in self.counted(pieces):
@@ -95,7 +99,7 @@ class Mapper:
 
     def watch(self, table: Table, block: Block) -> None:
         """Note how rows that are to be predicted differ from those that were learned."""
-        self._count_unseen(block.rows)
+        self.unseen.count(block.rows)
         self.findings.add_profile("predicted", profiles.glance(self.spec, block.rows))
 
     def score(self, rows: Rows) -> None:
@@ -103,16 +107,6 @@ class Mapper:
         assert job.solution
         for found in predictions(job.spec, job.solution, rows, job.balanced, job.threshold):
             self.scores += Scores.of(found)
-
-    def _count_unseen(self, rows: Rows) -> None:
-        """A category that is spelled in a new way counts as a new one, so users are told."""
-        counts = self.findings.counts
-        for category, column in zip(self.spec.encoding.categories, rows.categories, strict=True):
-            if category.size <= KNOWN_VALUES:
-                for value in sorted(set(column.names).difference(category.known))[:EXAMPLES]:
-                    key = f"{UNSEEN}{quote(value)} in {quote(category.name)}"
-                    if value and (key in counts or len(counts) < 100):
-                        counts[key] += int((column.codes == column.names.index(value)).sum())
 
 
 class SummingMapper(Mapper):

@@ -12,7 +12,7 @@ from mrjob.job import MRJob
 
 from mr_elm.errors import MrElmError
 from mr_elm.tables.read.splits import Piece
-from mr_elm.tasks import emit, inputs
+from mr_elm.tasks import emit, inputs, unseen
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.mapper import Mapper
 from mr_elm.tasks.protocol import SEAL_PRIME, Record, RecordProtocol, seal
@@ -26,7 +26,10 @@ COUNTERS = {
     "expire": "rows expired",
     "new": "rows corrected",
     "predict": "rows predicted",
+    "empty": "lines without a row",
 }
+# Hadoop allows a job 120 counters, of which it uses about 60 itself.
+COUNTERS |= {f"{unseen.CELLS}{n}": f"unseen values in category column {n + 1}" for n in range(30)}
 
 
 def counters_of(findings: Findings) -> Counter[str]:

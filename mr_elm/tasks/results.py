@@ -10,11 +10,11 @@ from mr_elm.elm.sums import Sums
 from mr_elm.elm.tally import Tally
 from mr_elm.elm.watch import drift
 from mr_elm.errors import log, plural
-from mr_elm.tables.faults import EXAMPLES, BadRows
+from mr_elm.tables.faults import BadRows
+from mr_elm.tasks import unseen
 from mr_elm.tasks.job import Job
 from mr_elm.tasks.scores import Scores
 
-UNSEEN = "unseen "
 STREAMED = "streamed "  # and the number of a source that Hadoop itself read for a task
 
 
@@ -51,9 +51,8 @@ class Findings:
             assert job.solution
             if warning := drift.warning(job.spec, job.solution.profile, profile):
                 log.warning(warning)
-        if unseen := [(key, n) for key, n in counts.most_common() if key.startswith(UNSEEN)]:
-            listed = ", ".join(f"{k.removeprefix(UNSEEN)} ({n:,})" for k, n in unseen[:EXAMPLES])
-            log.warning(f"Categories that the first training sample did not have: {listed}.")
+        if text := unseen.warning(job.spec, counts):
+            log.warning(text)
         if clipped := counts["clipped"]:
             log.warning(f"Clipped {plural(clipped, 'cell')} far outside the sample's range.")
         if (empty := counts["empty"]) and counts["predict"]:
