@@ -23,6 +23,9 @@ def schema_for(rules: Schema, batch: Batch) -> Schema:
 
 def tell_left_out(schema: Schema, told: Schema | None = None) -> None:
     """Warn of each column that the model does not use, unless `told` had it too."""
+    for name in told.left_out if told else ():
+        if name not in schema.left_out:
+            log.warning(f"The column {quote(name)} of X is now used, in all the rows so far.")
     for name, reason in schema.left_out.items():
         if not (told and name in told.left_out):
             log.warning(
