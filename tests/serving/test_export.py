@@ -57,6 +57,18 @@ def test_a_threshold_is_built_in(targets, tmp_path):
     assert found == model.predict(frame, threshold=0.1).tolist() != model.predict(frame).tolist()
 
 
+def test_the_weight_is_no_input(tmp_path):
+    model = trained(FRAME.with_columns(w=pl.col("x").abs()), tmp_path, target="label", weight="w")
+    assert_agrees(session(model, tmp_path), model, FRAME)
+
+
+def test_a_saved_estimator(tmp_path):
+    fitted = mr_elm.OSELMClassifier(hidden=20).fit(FRAME.drop("label"), FRAME["label"])
+    fitted.save(tmp_path / "model")
+    _, p = run(session(mr_elm.load(tmp_path / "model"), tmp_path), FRAME)
+    np.testing.assert_allclose(p, fitted.predict_proba(FRAME.drop("label")), rtol=0, atol=1e-5)
+
+
 def test_held_rows_that_may_go_unread_are_counted(model, tmp_path):
     """The count is a bound: the graph reads purple, but not the emoji."""
     new = FRAME.head(7).with_columns(colour=pl.Series(["purple"] * 5 + ["🙂"] * 2))
