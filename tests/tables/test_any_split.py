@@ -2,12 +2,13 @@
 
 import gzip
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given, settings, strategies as st
 
 import mr_elm
 from mr_elm.errors import DataError
@@ -53,6 +54,12 @@ def model(tmp_path_factory):
     return folder / "model"
 
 
+@contextmanager
+def cut_at(size):
+    with patch.object(embedded, "CHUNK_BYTES", size), patch.object(chunks, "CHUNK_LINES", size):
+        yield
+
+
 def untidy(lines, with_totals):
     """The file's lines, and its rows: a bad one is None, and an empty one has no cells."""
     written, rows = ["Sales", "", ",".join(NAMES)], []
@@ -87,10 +94,7 @@ def test_one_result_however_the_file_is_cut(model, lines, with_totals, ending, p
         pairs = zip(rows, read(output), strict=True)
         predictions = ["" if row is None else found["prediction"] for row, found in pairs]
         for size, threads in [(chunks.CHUNK_BYTES, 1), *cuts]:
-            with (
-                patch.object(embedded, "CHUNK_BYTES", size),
-                patch.object(chunks, "CHUNK_LINES", size),
-            ):
+            with cut_at(size):
                 options = {"threads": threads, "max_bad_rows": bad}
                 assert mr_elm.verify(data, folder / "expected", **options)
                 mr_elm.predict(data, model, output, **options)
@@ -98,3 +102,34 @@ def test_one_result_however_the_file_is_cut(model, lines, with_totals, ending, p
                 if bad:
                     with pytest.raises(DataError, match="--max-bad-rows"):
                         mr_elm.verify(data, model, threads=threads, max_bad_rows=bad - 1)
+
+
+ATOMS = ["1", "2.5", "1,5", "", " ", "red", "Total", "name", "x", "\xa0", "\ufeff", "\\", "\\N"]
+ATOMS += ['"', '""', '"4"', '"p,q"', '"p""q"', '"p\nq"', '"p\\"q"', "\r", "\t"]
+CELL = st.lists(st.sampled_from(ATOMS), max_size=2).map("".join)
+NUMBER = st.sampled_from(["1", "2.5", "-3"])
+JUNK = st.one_of(st.tuples(CELL, NUMBER, CELL, NUMBER), st.lists(CELL, max_size=5))
+
+
+@settings(SEEDED, max_examples=60)
+@given(
+    st.lists(JUNK, min_size=2, max_size=8),
+    st.sampled_from([",", ";", "\t", " ", "\x01"]),
+    st.sampled_from([{}, {"multiline": True}, {"escape": True}]),
+    CUTS,
+)
+def test_any_text_is_read_or_refused_however_it_is_cut(model, rows, separator, options, cuts):
+    lines = [NAMES, *[["shop", "1.5", "red", "2"]] * 12, *rows]
+    outcomes = set()
+    with tempfile.TemporaryDirectory() as name:
+        data, output = Path(name, "data"), Path(name, "out.csv")
+        data.write_bytes("".join(separator.join(cells) + "\n" for cells in lines).encode())
+        for size, threads in [(chunks.CHUNK_BYTES, 1), (1, 1), *cuts]:
+            given = {"threads": threads, "max_bad_rows": 99}
+            try:
+                with cut_at(size):
+                    mr_elm.predict(data, model, output, **given, **options)
+                outcomes.add(output.read_bytes())
+            except DataError:
+                outcomes.add("refused")
+    assert len(outcomes) == 1

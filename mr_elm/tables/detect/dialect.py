@@ -58,23 +58,25 @@ class Sniffer:
                 "".join(lines[: found.skip_lines]),
                 _shape(lines[0], found.layout.dialect),
             )
-        last = self._last[0]
-        notation = Notation(reading.decimal or ".", declared=True)
-        if not reading.decimal:
-            notation = _marks(head[: 2**14], last.layout.dialect, self.expected.decimal)
-        multiline = last.layout.dialect.quoting and (
-            reading.multiline or _has_line_breaks(head, last.layout)
-        )
-        layout = replace(
-            last.layout,
-            multiline=multiline,
-            notation=notation._replace(date_order=date_order(head)),
-        )
-        layout = replace(layout, dialect=layout.dialect._replace(escape=escape))
-        if not (layout.named or self._last[1].strip(FILLER)):  # empty rows may be rows to predict
+        last, above, _ = self._last
+        layout = self._with_own_ways(last.layout, head, escape)
+        if not (layout.named or above.strip(FILLER)):  # empty rows may be rows to predict
             return replace(source, layout=layout, skip_bytes=0, skip_lines=0)
         size, count = source.skip_bytes + last.skip_bytes, source.skip_lines + last.skip_lines
         return replace(source, layout=layout, skip_bytes=size, skip_lines=count)
+
+    def _with_own_ways(self, layout: Layout, head: str, escape: bool) -> Layout:
+        """The layout with what may differ between two files that start alike."""
+        reading, dialect = self._reading, layout.dialect
+        notation = Notation(reading.decimal or ".", declared=True)
+        if not reading.decimal:
+            notation = _marks(head[: 2**14], dialect, self.expected.decimal)
+        return replace(
+            layout,
+            dialect=dialect._replace(escape=escape),
+            notation=notation._replace(date_order=date_order(head)),
+            multiline=dialect.quoting and (reading.multiline or _has_line_breaks(head, layout)),
+        )
 
     def _has_escapes(self, head: str) -> bool:
         """Whether more rows have the usual width if a backslash protects what follows it."""

@@ -55,6 +55,9 @@ FOREIGN_TEXT = {
     "a table drawn for the eye": r"(.*\n)?[+|][-:+| ]*---[-:+| ]*\r?\n",
     "a Git LFS pointer in the place of the data": r"version https://git-lfs",
 }
+# One search clears an ordinary file, of which there may be thousands.
+_ANY_COMPRESSION = re.compile(b"|".join(COMPRESSIONS.values()))
+_ANY_FOREIGN = re.compile(b"|".join(FOREIGN.values()), re.DOTALL)
 
 
 def columnar_format(entry: fs.Entry, start: bytes) -> str:
@@ -68,9 +71,8 @@ def columnar_format(entry: fs.Entry, start: bytes) -> str:
 
 
 def compression_of(entry: fs.Entry, start: bytes) -> str:
-    for name, magic in COMPRESSIONS.items():
-        if re.match(magic, start):
-            return name
+    if _ANY_COMPRESSION.match(start):
+        return next(name for name, magic in COMPRESSIONS.items() if re.match(magic, start))
     if start.startswith((b"x\x01", b"x^")) and _inflates(start):  # text can start so too
         return "deflate"
     if start.startswith((b"\0", b"\x01", b"\x02", b"\x03")) and b"\0" in start[:8]:
@@ -109,9 +111,9 @@ def is_json_lines(head: str) -> bool:
 
 
 def refuse_foreign(uri: str, start: bytes) -> None:
-    for what, magic in FOREIGN.items():
-        if re.match(magic, start, re.DOTALL):
-            raise _foreign(uri, what)
+    if _ANY_FOREIGN.match(start):
+        kinds = (what for what, magic in FOREIGN.items() if re.match(magic, start, re.DOTALL))
+        raise _foreign(uri, next(kinds))
 
 
 def refuse_foreign_text(uri: str, head: str) -> None:
