@@ -10,7 +10,7 @@ import pytest
 
 from tests.support import ROOT
 
-NAMES = "commands quality serving updates tables input columns jobs python"
+NAMES = "commands quality serving updates tables input columns jobs weights python"
 PAGES = ["README.md", *(f"docs/{name}.md" for name in NAMES.split())]
 SETUP = f"""
 ln -s {ROOT}/data-gen data-gen

@@ -13,8 +13,8 @@ from mr_elm.elm.side import MOST_COPIES, variety
 from mr_elm.elm.weights import row_weights
 from mr_elm.errors import DataError
 
-HEAVIEST = 16  # so many rows count as the lightest of them, so that a wild weight steers nothing
-LEAST_USUAL = 1e-10  # a weight below this keeps under five digits
+HEAVIEST = 16  # so many rows count as no heavier than the next: a wild weight must steer nothing
+LEAST_WEIGHT = 1e-10  # a weight below this keeps under five digits
 
 
 def weighed(schema: Schema, sample: Rows) -> Rows:
@@ -22,9 +22,9 @@ def weighed(schema: Schema, sample: Rows) -> Rows:
     weights = row_weights(schema, sample)
     if weights is None or not weights.any():
         return replace(sample, weights=None)
-    if weights.max() < LEAST_USUAL:
+    if weights.max() < LEAST_WEIGHT:
         raise DataError(
-            f"The weights are all below {LEAST_USUAL:g}, which is too small to be summed "
+            f"The weights are all below {LEAST_WEIGHT:g}, which is too small to be summed "
             "accurately. Multiply them all by one large number."
         )
     return replace(sample, weights=weights).take(weights > 0)
