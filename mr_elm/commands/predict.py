@@ -12,6 +12,7 @@ from mr_elm.commands.maintain import history
 from mr_elm.commands.options import ChoiceOptions, Names, lists_options, names, take
 from mr_elm.commands.origin import chosen_rows
 from mr_elm.elm.predictions import check_choices
+from mr_elm.elm.watch import profiles
 from mr_elm.errors import DataError, StorageError, UsageError, log
 from mr_elm.fs.uris import basename, split
 from mr_elm.jobs import prepare
@@ -23,6 +24,7 @@ from mr_elm.runners.cluster import staging
 from mr_elm.runners.run import in_order, run, stays_here
 from mr_elm.runners.running import Running
 from mr_elm.tables.detect.files import Data
+from mr_elm.tables.detect.sample import large_sample
 from mr_elm.tables.match import listing
 from mr_elm.tables.output import is_parquet
 from mr_elm.tables.source import Reading, Source
@@ -89,6 +91,9 @@ def _on_cluster(job: Job, running: Running, output: str | None) -> Findings:
     writer_for(job, parquet=False)  # refuses options here, and not in every task
     try:
         findings = _write_parts(job, running, output)
+        # A cluster's tasks return only counters, so a sample stands for the rows that they read.
+        for rows in large_sample(job.sources, job.spec.schema, profiles.GLANCE):
+            findings.add_profile("predicted", profiles.profile(job.spec, rows))
         fs.create(fs.join(output, "_SUCCESS"), b"")
         return findings
     except BaseException:

@@ -10,6 +10,7 @@ import time
 from fnmatch import fnmatchcase
 
 import boto3
+import polars as pl
 import pytest
 from botocore.client import BaseClient
 from moto.emr.responses import ElasticMapReduceResponse
@@ -154,6 +155,13 @@ def test_predictions_land_on_s3(root, model, options, tmp_path):
     report = command(*line, *options, "--output", f"{root}/out").stderr
     assert fs.read(f"{root}/out/part-00000").decode() == command(*line).stdout
     assert "rows predicted: 500" in report
+
+
+def test_predict_warns_of_a_broken_column(root, model, options, tmp_path):
+    broken = pl.read_csv(tmp_path / "data.csv").with_columns(pl.nth(0) * 1000)
+    broken.write_csv(tmp_path / "broken.csv")
+    line = ["predict", tmp_path / "broken.csv", "--model", model, "--output", f"{root}/out"]
+    assert "is much larger than before" in command(*line, *options).stderr
 
 
 def test_a_failed_task_is_heard_and_the_cluster_ends(emr, root, model, options, tmp_path):

@@ -13,7 +13,7 @@ import numpy as np
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.watch.histograms import Histograms
 from mr_elm.elm.watch.profiles import STRANGE, UNREACHED
-from mr_elm.elm.watch.reference import Reference
+from mr_elm.elm.watch.reference import Reference, reference_for
 
 FEWEST, ENOUGH, MANY = 5, 20, 200  # values: to judge a column at all, by its bulk, by its shape
 MOSTLY = 0.9
@@ -70,7 +70,7 @@ def faults(reference: Reference, profile: np.ndarray) -> list[Fault]:
 
 def warning(spec: Spec, held: np.ndarray, profile: np.ndarray) -> str:
     """What to tell someone whose rows are used whatever their faults, or "" if they have none."""
-    found = faults(Reference(spec, held), profile)
+    found = faults(reference_for(spec, held), profile)
     return listed("These rows differ from those that the model holds", found) if found else ""
 
 
@@ -87,8 +87,7 @@ class _Rules:
     def __init__(self, reference: Reference, new: Histograms) -> None:
         self.reference, self.held, self.new = reference, reference.held, new
         self.factors = new.typical / self.held.typical
-        self.largest = self.held.quantile(0.99)
-        self.far = new.above(np.maximum(FAR * self.largest, 2 * self.held.most))
+        self.far = new.above(np.maximum(FAR * self.held.usual_most, 2 * self.held.most))
         self.measured = reference.has_units & (self.held.nonzero >= ENOUGH / 2)
         self.measured &= ~self._counts_on()
 
@@ -119,7 +118,7 @@ class _Rules:
             "was_empty": held.empty[i],
             "strange": new.strange[i],
             "far": self.far[i],
-            "largest": _rough(self.largest[i]),
+            "largest": _rough(self.held.usual_most[i]),
             "sizes": f"typically {_rough(new.typical[1, i])}, against {_rough(held.typical[1, i])}",
         }
 

@@ -1,6 +1,7 @@
 """The rows that a model holds, as new rows are compared with them."""
 
 from statistics import NormalDist
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class Reference:
 
     def __init__(self, spec: Spec, profile: np.ndarray) -> None:
         schema, features = spec.schema, profiles.column_names(spec)
-        self.counted = bool(len(profile))
+        self.profile, self.counted = profile, bool(len(profile))
         self.held = Histograms(profile if self.counted else _presumed(spec))
         self.rows = max(self.held.rows[0] * profiles.rows_for_one(spec), 1)
         self.names = [schema.source(name) for name in features]
@@ -65,6 +66,17 @@ class Reference:
             if wanted[i]:
                 found.setdefault(self.names[i], round(float(values[i]), 3))
         return found
+
+
+_latest: WeakKeyDictionary[Spec, Reference] = WeakKeyDictionary()
+
+
+def reference_for(spec: Spec, profile: np.ndarray) -> Reference:
+    """Making one takes longer than predicting a small batch, so each spec's latest is kept."""
+    found = _latest.get(spec)
+    if found is None or not np.array_equal(found.profile, profile):
+        found = _latest[spec] = Reference(spec, profile)
+    return found
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:
