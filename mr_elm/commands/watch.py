@@ -27,7 +27,7 @@ class Watch:
         self._reference, self._new = None, None
         # A delta for other columns is refused later, since it is for another spec.
         if before.rows and column_names(before.spec) == column_names(job.spec):
-            self._reference = Reference(before.spec, before.solution.profile)
+            self._reference = Reference(before.spec, before.solution.profile, before.solution)
             self._new = _new_rows(before, job, results)
         found = results.findings.profiles
         self._faults = self._new_faults(self._new, found.get("removed"))

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import warnings
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -201,15 +202,17 @@ def test_a_folder_that_is_summed_again_is_checked_until_a_refresh(tmp_path, save
 
 def test_a_model_of_format_1_is_checked_by_its_spec(model):
     stored = mr_elm.load(model)
-    reference = Reference(stored.spec, profiles.held({}))
+    reference = Reference(stored.spec, profiles.held({}), stored.solution)
 
     def faults(rows):
         typed = Features(rows).rows(stored.spec.schema, slice(None))
+        typed = replace(typed, targets=rows["spend"].to_numpy()[None])
         return [f[:2] for f in drift.faults(reference, profiles.profile(stored.spec, typed))]
 
     assert faults(orders(400, 1)) == []
     broken = orders(400, 1).with_columns(AMOUNT * 100, pl.col("age") / 100, shop=None)
     assert sorted(faults(broken)) == [("age", "smaller"), ("amount", "larger"), ("shop", "empty")]
+    assert faults(orders(400, 1).with_columns(pl.col("spend") * 100)) == [("spend", "larger")]
 
 
 def test_text_in_a_column_that_was_empty_is_refused_with_the_remedy(tmp_path, saved):

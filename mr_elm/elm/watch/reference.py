@@ -7,6 +7,7 @@ import numpy as np
 
 from mr_elm.elm.encoding import KNOWN_VALUES
 from mr_elm.elm.rows import Labels, Rows
+from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.watch import profiles
 from mr_elm.elm.watch.histograms import Histograms
@@ -20,10 +21,11 @@ FURTHEST = 20  # columns whose distance is told
 class Reference:
     """The arrays have an entry for each column of a profile."""
 
-    def __init__(self, spec: Spec, profile: np.ndarray) -> None:
+    def __init__(self, spec: Spec, profile: np.ndarray, solution: Solution | None = None) -> None:
+        """The solution tells of the targets, if there is no profile."""
         schema, features = spec.schema, profiles.column_names(spec)
         self.profile, self.counted = profile, bool(len(profile))
-        self.held = Histograms(profile if self.counted else _presumed(spec))
+        self.held = Histograms(profile if self.counted else _presumed(spec, solution))
         self.rows = max(self.held.rows[0] * profiles.rows_for_one(spec), 1)
         self.names = [schema.source(name) for name in features]
 
@@ -83,7 +85,7 @@ def _shares(counts: np.ndarray) -> np.ndarray:
     return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
 
 
-def _presumed(spec: Spec) -> np.ndarray:
+def _presumed(spec: Spec, solution: Solution | None) -> np.ndarray:
     """A profile for a model that has none: normal numbers with the spec's centres and scales.
 
     A column that had an empty cell in the sample is taken to be mostly empty.
@@ -95,6 +97,10 @@ def _presumed(spec: Spec) -> np.ndarray:
         numbers = centres + scales * bell
     labels = Labels(["any"], np.zeros(len(bell), np.intp))
     counts = profiles.profile(spec, Rows(numbers, [labels] * len(encoding.categories)))
+    if solution and spec.schema.task == "regress":
+        with np.errstate(over="ignore"):
+            targets = solution.offsets[:, None] + solution.scales[:, None] * bell
+        counts[-len(targets) :] = profiles.sizes(targets)
     gaps = [number.flagged for number in encoding.numbers[:MOST_COLUMNS]]
     gaps += ["" in category.known for category in encoding.categories[:MOST_COLUMNS]]
     counts[np.flatnonzero(gaps), EMPTY] = 2 * len(bell)
