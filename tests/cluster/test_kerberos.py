@@ -22,7 +22,10 @@ def put_parquet(uri, lines):
     return uri
 
 
-def test_tasks_open_and_write_parquet_themselves(hdfs_root, model, tmp_path):
+def test_tasks_open_and_write_parquet_themselves(hdfs_root, tmp_path):
+    """With the default layer, which must also fit in the containers that are asked for."""
+    model = tmp_path / "model"
+    assert mr_elm.train(put(tmp_path / "train.csv", ROWS), model).info()["layer"] == "fitted"
     data, ours = put_parquet(f"{hdfs_root}/train.parquet", ROWS), f"{hdfs_root}/model"
     command("train", data, "--model", ours, "--like", model, *HADOOP)
     assert mr_elm.load(ours).digest == mr_elm.load(model).digest
