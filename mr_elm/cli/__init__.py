@@ -61,3 +61,5 @@ def _own_the_process() -> None:
     os.register_at_fork(after_in_child=quietly)
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # nor is there any need to search them on the way out
+    # No command uses scikit-learn, but xgboost would spend most of a second loading it.
+    sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]

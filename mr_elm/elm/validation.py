@@ -43,12 +43,14 @@ class Problem:
     gram: np.ndarray  # (2, L, L)
     cross: np.ndarray  # (2, L, outputs)
     means: np.ndarray  # of the nodes, over the rows to fit
+    offsets: np.ndarray  # the same for the targets
+    lift: np.ndarray  # by how much the offsets alone lower each output's held-out squared error
     total: float  # TᵀT of the held-out rows, over all outputs
     held_out: float  # their number
 
     @classmethod
     def of(cls, gram: np.ndarray, cross: np.ndarray, total: float, held_out: float) -> Self:
-        """From sums that still have the constant node, and whose targets are centred already."""
+        """From sums that still have the constant node."""
         from scipy.linalg import blas
 
         means = gram[0, 0, 1:] / gram[0, 0, 0]
@@ -56,14 +58,18 @@ class Problem:
         for side, whole in zip(centred, gram, strict=True):
             shift = whole[0, 1:] - whole[0, 0] / 2 * means
             blas.dsyr2(-1.0, shift, means, a=side.T, lower=True, overwrite_a=True)
-        return cls(centred, cross[:, 1:] - means[:, None] * cross[:, :1], means, total, held_out)
+        offsets = cross[0, 0] / gram[0, 0, 0]
+        lift = offsets * (2 * cross[1, 0] - gram[1, 0, 0] * offsets)
+        cross = cross - gram[:, 0, :, None] * offsets
+        cross = cross[:, 1:] - means[:, None] * cross[:, :1]
+        return cls(centred, cross, means, offsets, lift, total, held_out)
 
     def gain(self, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """By how much β lowers each output's held-out squared error, and that error's gradient."""
         from scipy.linalg import blas
 
         slope = blas.dsymm(1.0, self.gram[1].T, beta, lower=True) - self.cross[1]
-        return (beta * (self.cross[1] - slope)).sum(axis=0), 2 * slope
+        return self.lift + (beta * (self.cross[1] - slope)).sum(axis=0), 2 * slope
 
     def search(
         self, start: np.ndarray, groups: np.ndarray, trials: int

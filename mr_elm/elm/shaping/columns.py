@@ -16,6 +16,7 @@ SLOT_VALUES = 32  # in a fitted layer, the values of a category column that get 
 RARE_VALUES = 50_000  # and the further values that it may know
 CURVE_CELLS, ALL_CURVE_CELLS = 4096, 2**22  # a very wide table has coarser curves
 BEYOND = 0.15  # past the sample's range, a curve's slope is this share of the usual one
+CROWDED = (0.93, 0.965)  # correlations of value and rank: the rank counts by half, and not at all
 SCORED_ROWS = 30  # a value with fewer rows has no score, which would only repeat their targets
 MOST_SCORES = 3
 
@@ -67,7 +68,7 @@ def category(name: str, column: Labels, fitted: bool) -> Category:
 
 
 def curves(grid: np.ndarray) -> np.ndarray:
-    """For each number column, the mean of a value's z-score and of its standardised rank.
+    """For each number column, a value's z-score, mixed with its rank if the values are uneven.
 
     The rank spreads out values that crowd together. The z-score keeps distances and tails.
     """
@@ -85,7 +86,8 @@ def curves(grid: np.ndarray) -> np.ndarray:
         inside = middles.clip(middles[seen[0]], middles[seen[-1]])
         smooth = np.convolve(np.pad(ranks, cells // 128, "edge"), _box(cells // 128), "valid")
         ranks = (ranks + smooth) / 2
-        values = (_standard(inside, shares) + _standard(ranks, shares)) / 2
+        values, ranks = _standard(inside, shares), _standard(ranks, shares)
+        values += np.interp(shares @ (values * ranks), CROWDED, [0.5, 0]) * (ranks - values)
         values += BEYOND * (middles - inside)
         curve[:] = np.rint(values.clip(-REACH, REACH) * COARSE)
     return result

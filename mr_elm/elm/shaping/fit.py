@@ -59,7 +59,7 @@ def _penalised(
     groups = np.repeat(np.arange(len(sizes)), sizes)
     variances = np.bincount(groups, np.diagonal(problem.gram[0]), len(sizes)) / len(fitting.rows)
     ridges, beta = problem.search((TYPICAL * (variances + 1e-3))[groups], groups, TRIALS)
-    weights = np.vstack([-problem.means @ beta, beta]).T * units
+    weights = np.vstack([problem.offsets - problem.means @ beta, beta]).T * units
     predicted = np.hstack([weights.astype(np.float32) @ piece for _, piece in _as_floats(h)])
     ridge = float(ridges[-1])
     layer = replace(layer, node_units=layer.node_units * np.sqrt(ridge / ridges), ridge=ridge)

@@ -10,6 +10,7 @@ from mr_elm.elm.hidden import COARSE
 
 BATCH, EPOCHS, MOST_STEPS, RATE = 256, 20, 1500, 0.008
 MOST_WORK = 2**35  # multiplications in the forward passes, which bounds the time
+MANY_OUTPUTS = 8
 CHECKS = 12  # times that the held-out error is measured; the best weights are kept
 CHECK_ROWS = 4096
 # The weights' decay and the noise on the inputs for 10,000 rows. Fewer rows get more of both,
@@ -27,7 +28,7 @@ def train(
     t: np.ndarray,
     held_x: np.ndarray,
     held_t: np.ndarray,
-    sizes: tuple[int, int],
+    sizes: tuple[int, ...],
     seed: int,
 ) -> Trained:
     """AdamW on the squared error, with a rate that falls to zero. x is (inputs, n) integers."""
@@ -39,7 +40,9 @@ def train(
         layer[:-1] = rng.normal(0, 0.6 / np.sqrt(len(layer)), layer[:-1].shape)
     rows, targets, held = _in_units(x), np.ascontiguousarray(t.T, np.float32), _in_units(held_x)
     batch = int(np.clip(len(rows) // 16, 32, BATCH))
-    steps = min(EPOCHS * len(rows) // batch, MOST_STEPS, MOST_WORK // (batch * len(flat)))
+    wanted = int(EPOCHS * len(t) ** 0.3) * len(rows) // batch  # more outputs take longer to learn
+    most = MOST_STEPS * (2 if len(t) >= MANY_OUTPUTS else 1)
+    steps = min(wanted, most, MOST_WORK // (batch * len(flat)))
     epochs = (rng.permutation(len(rows)) for _ in range(steps * batch // len(rows) + 1))
     order = np.concatenate(list(epochs))
     scarcity = min((10_000 / len(rows)) ** 0.5, 4)
@@ -58,9 +61,8 @@ def train(
                 error *= layers[depth] > 0
         rate = RATE * min(step / 20, 1) * (1 - (step - 1) / steps)
         mean += np.float32(0.1) * (gradient - mean)
-        square += np.float32(max(0.01, 1 / step)) * (
-            gradient * gradient + np.float32(1e-20) - square
-        )
+        gradient *= gradient
+        square += np.float32(max(0.01, 1 / step)) * (gradient + np.float32(1e-20) - square)
         flat *= np.float32(1 - rate * DECAY * scarcity)
         flat -= np.float32(rate) * mean / (np.sqrt(square) + np.float32(1e-7))
         if step % 64 == 0:  # an idle weight decays towards subnormal numbers, which are slow

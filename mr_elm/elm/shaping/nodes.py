@@ -6,6 +6,7 @@ rows show which of the two suits the table, and the other's nodes are cut down t
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,8 @@ ROWS_PER_RULE = 4
 ROWS_PER_INPUT = 20  # with fewer, a network would memorise its rows, so it is not trained
 SMALL_TABLE = 20_000  # rows, up to which larger groups cost little time
 FEWEST_RULES = 64
-RULES_SUFFICE = 0.7  # the trees' share of the best blend, from which no learned node is kept
+RULES_ARE_IDLE = 0.04  # the trees' share of the best blend, up to which they are not finished
+RULES_SUFFICE = 0.7  # and that from which no learned node is kept
 
 
 class Sizes(NamedTuple):
@@ -33,7 +35,7 @@ class Sizes(NamedTuple):
 
     second: int = 128
     first: int = 256
-    linear: int = 128
+    linear: int = 512
     random: int = 256
     values: int = 3000
     rules: int = 2000
@@ -83,7 +85,8 @@ def choose_nodes(
 def _sizes(encoding: Encoding, inputs: int, outputs: int, rows: int) -> Sizes:
     sizes = Sizes()
     if rows < ROWS_PER_INPUT * inputs:
-        sizes = sizes._replace(first=0, second=0, linear=512, random=640)
+        linear = inputs if inputs <= 2 * sizes.linear else sizes.linear
+        sizes = sizes._replace(first=0, second=0, linear=linear, random=640)
     elif rows <= SMALL_TABLE and outputs > 1:  # most of all, new classes may come
         sizes = sizes._replace(random=768)
     elif rows > SMALL_TABLE and outputs == 1:
@@ -101,16 +104,23 @@ def _trained(
 ) -> tuple[Dense, Dense, Rules]:
     """The network's two layers, and the rules."""
     none = [neurons.rounded(np.zeros((0, inputs)), np.zeros(0)) for inputs in (len(x), 0)]
-    if not sizes.second:
-        return none[0], none[1], trees.grow(x, t, held_x, held_t, sizes.rules, seed).rules
+    stop = Event()
+    stages = trees.grow(x, t, held_x, held_t, sizes.rules, seed, stop)
+    widths = (sizes.first, sizes.second) if sizes.second else ()  # or else the rival is linear
     with ThreadPoolExecutor(1) as pool:
-        growing = pool.submit(trees.grow, x, t, held_x, held_t, sizes.rules, seed)
-        trained = neurons.train(x, t, held_x, held_t, (sizes.first, sizes.second), seed)
-        grown = growing.result()
+        early, whole = (pool.submit(next, stages) for _ in range(2))
+        try:
+            trained = neurons.train(x, t, held_x, held_t, widths, seed)
+            grown = early.result()
+            share = _share_of_trees(grown.held_outputs, trained.held_outputs, held_t)
+            if share > RULES_ARE_IDLE or x.shape[1] <= SMALL_TABLE:
+                grown = whole.result()
+        finally:
+            stop.set()
     share = _share_of_trees(grown.held_outputs, trained.held_outputs, held_t)
     count = max(int(len(grown.rules) * min(4 * share, 1) ** 2), FEWEST_RULES)
     first, second = none
-    if share < RULES_SUFFICE or x.shape[1] <= SMALL_TABLE:
+    if widths and (share < RULES_SUFFICE or x.shape[1] <= SMALL_TABLE):
         first, second = neurons.as_integers(trained, x[:, : 4 * PROBE_ROWS])
     return first, second, _first_rules(grown.rules, count)
 

@@ -1,15 +1,18 @@
 """Choose rules: boost trees on the sample, keep their splits, and throw their leaves away."""
 
 import json
+from collections.abc import Iterator
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 
 from mr_elm.elm.fitted import Rules
 
-RATE, SHARE = 0.2, 0.7  # each tree's step, and the share of rows and inputs that it sees
+RATES, STRIDE = (0.2, 0.7), 5  # a round's step, so that few rounds still go this far together
+SHARE = 0.7  # of the rows and inputs that a tree sees
 MOST_LEAVES, ROWS_PER_LEAF, SMALLEST_LEAF, PENALTY = 32, 150, 8, 3
-BIN_ROWS = 2**14  # enough to place the thresholds that a split may use
+BIN_ROWS = 2**13  # enough to place the thresholds that a split may use
 PATIENCE = 8  # rounds without a better held-out error, after which boosting stops
 MOST_CELLS = 2**22  # rows × inputs; a larger sample is cut, to bound the time
 
@@ -20,10 +23,17 @@ class Grown(NamedTuple):
 
 
 def grow(
-    x: np.ndarray, t: np.ndarray, held_x: np.ndarray, held_t: np.ndarray, most: int, seed: int
-) -> Grown:
+    x: np.ndarray,
+    t: np.ndarray,
+    held_x: np.ndarray,
+    held_t: np.ndarray,
+    most: int,
+    seed: int,
+    stop: Event,
+) -> Iterator[Grown]:
     """At most `most` rules for (inputs, n) whole numbers and (outputs, n) targets.
 
+    It gives a first look, after a quarter of the rounds, and then the whole, unless it is stopped.
     The loss is the squared error, for classes too, since that is how the rules will be weighed.
     """
     import xgboost
@@ -35,10 +45,11 @@ def grow(
     held = xgboost.DMatrix(held_x.T.astype(np.float32), nthread=1)
     leaves = int(np.clip(rows // ROWS_PER_LEAF, 6, MOST_LEAVES))
     leaves = max(min(leaves, most // (4 * len(t))), 2)
+    rounds = max(most // ((leaves - 1) * len(t)), 1)
     settings = {
         "nthread": 1,  # so that the trees do not depend on the machine's cores
         "seed": seed % 2**31,
-        "eta": RATE,
+        "eta": float(np.clip(STRIDE / rounds, *RATES)),
         "subsample": SHARE,
         "colsample_bynode": SHARE,
         "grow_policy": "lossguide",
@@ -50,15 +61,17 @@ def grow(
         "disable_default_eval_metric": True,
     }
     booster = xgboost.Booster(settings, [data, held])
-    errors, outputs = [], []
-    for step in range(max(most // ((leaves - 1) * len(t)), 1)):
-        booster.update(data, step)
-        outputs.append(booster.predict(held).reshape(held_x.shape[1], -1).T)
-        errors.append(np.square(outputs[-1] - held_t).mean())
-        if step - np.argmin(errors) >= PATIENCE:
-            break
-    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-    return Grown(_rules(model["trees"], most), outputs[np.argmin(errors)])
+    errors: list[float] = []
+    outputs = []
+    for end in (-(-rounds // 4), rounds):
+        for step in range(len(errors), end):
+            if stop.is_set() or (errors and step - np.argmin(errors) > PATIENCE):
+                break
+            booster.update(data, step)
+            outputs.append(booster.predict(held).reshape(held_x.shape[1], -1).T)
+            errors.append(np.square(outputs[-1] - held_t).mean())
+        model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+        yield Grown(_rules(model["trees"], most), outputs[np.argmin(errors)])
 
 
 def _rules(trees: list[dict], most: int) -> Rules:

@@ -166,7 +166,7 @@ def _take(split: Split, places: int, place_rows: int, columns: Wanted, skim: boo
     stride, share = 1, max(places // 4, 1)
     for index, piece in enumerate(stream):
         if index % stride == 0:
-            kept.append(_thinned(piece, share, place_rows, columns))
+            kept.append(piece if large else _thinned(piece, share, place_rows, columns))
         if len(kept) > max(places // 8 if large else places, 4):
             kept, stride = kept[::2], stride * 2
     return [_thinned(piece, max(places // len(kept), 1), place_rows, columns) for piece in kept]
