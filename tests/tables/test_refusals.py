@@ -40,7 +40,7 @@ CASES = {
     ),
     "words among amounts": (
         "a,t\n" + "".join(f"1,{n}.5\n" for n in range(40)) + "1,p\n1,q\n1,r\n" * 3,
-        "'p' is a word",
+        "line 42: column 't': 'p' is not a finite number",
     ),
     "header alone": ("a,b,t\n", "no rows"),
     "empty": ("", "empty"),

@@ -32,6 +32,8 @@ def marks(cells: Iterable[str], dialect: Dialect, usual: str) -> Notation:
 
 def date_order(text: str) -> str:
     """The order that a number above 12 proves, in cells such as 31/01/2024; or else ""."""
+    if "/" not in text and not re.search(r"-\d\d?-", text):  # far quicker, for thousands of files
+        return ""
     dates = _DATE_CELL.findall(text) if _SLASHES.search(text) else []
     days_first = {int(one) > 12 for one, _, other in dates if (int(one) > 12) != (int(other) > 12)}
     return "dmy" if days_first == {True} else "mdy" if days_first == {False} else ""
