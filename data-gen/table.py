@@ -25,22 +25,31 @@ def blocks(
     targets: int = 0,
     categories: int = 0,
     seed: int = 0,
+    steps: int = 0,
 ) -> Iterator[pl.DataFrame]:
     """Gaussian features and uniform categories, labelled by a small random network with noise.
 
     With `targets` the network's outputs are written as numbers, in place of the largest's class.
+    With `steps` the numbers are skewed, and the network reads so many thresholds on pairs of them.
     """
     rule, rng = np.random.default_rng([features, categories]), np.random.default_rng(seed)
     weights = rule.normal(size=(features, TEACHER_NODES))
     effects = rule.normal(size=(categories, CATEGORY_VALUES, TEACHER_NODES))
     readout = rule.normal(size=(TEACHER_NODES, targets or classes)) / TEACHER_NODES**0.5
+    pairs, edges = rule.integers(features, size=(2, steps)), rule.normal(0, 0.7, (2, steps))
+    if steps:
+        weights = rule.normal(size=(steps, TEACHER_NODES)) * (6 * features / steps) ** 0.5
     values = pl.Series([f"v{value}" for value in range(CATEGORY_VALUES)])
     size = max(BLOCK_CELLS // (features + categories + (targets or classes)), 1)
     for top in range(0, rows, size):
         count = min(size, rows - top)
         x = rng.normal(size=(count, features)).round(4)
         codes = rng.integers(CATEGORY_VALUES, size=(categories, count))
-        inputs = x @ weights + sum(effect[c] for effect, c in zip(effects, codes, strict=True))
+        read = x
+        if steps:
+            read = (x[:, pairs[0]] > edges[0]) * (x[:, pairs[1]] > edges[1]) - 0.25
+            x = np.exp(1.5 * x).round(4)
+        inputs = read @ weights + sum(effect[c] for effect, c in zip(effects, codes, strict=True))
         outputs = np.tanh(inputs / (features + categories) ** 0.5) @ readout
         outputs += rng.normal(0, 0.1, outputs.shape)
         columns = {f"x{j}": column for j, column in enumerate(x.T)}
@@ -75,6 +84,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=100_000)
     for name, default in (("features", 20), ("classes", 5), ("targets", 0), ("categories", 0)):
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--steps", type=int, default=0, help="thresholds that decide the label")
     parser.add_argument("--seed", type=int, default=0)
     options = vars(parser.parse_args())
     write(options.pop("path"), blocks(**options))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from timing import Bench
 
-PARTS = ("peers", "shapes", "sweeps", "lakes", "sizing", "accuracy")
+PARTS = ("boosting", "peers", "shapes", "sweeps", "lakes", "sizing", "quality", "accuracy")
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark")
 parser.add_argument(
@@ -17,9 +17,7 @@ parser.add_argument(
 parser.add_argument("--only", default="", help="run the lines whose name holds this text")
 parser.add_argument("--pairs", type=int, default=5, help="timed runs of each side")
 parser.add_argument("--data", type=Path, help="keep the generated tables (8 GB) in this folder")
-parser.add_argument(
-    "--tables", type=Path, default=Path("../shared/data/clean"), help="for accuracy"
-)
+parser.add_argument("--tables", type=Path, default=Path("../shared/data"), help="the public tables")
 parser.add_argument("--plot", type=Path, default=Path("docs/update.png"), help="drawn by sweeps")
 options = parser.parse_args()
 if unknown := set(options.parts).difference(PARTS):

@@ -1,4 +1,4 @@
-"""Accuracy on public tables: beside the published figures, and beside other learners."""
+"""The papers' random network on public tables, beside the published figures."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,28 +24,8 @@ PUBLISHED = {
     "mackey-glass": (4000, 120, 0.0187, 0.0183, 0.0186),
 }
 REGRESSIONS = ("abalone", "auto-mpg", "california-housing", "mackey-glass")
-TARGETS = {"auto-mpg": "mpg", "titanic": "Survived", "penguins": "Species"}
-NO_FEATURES = [
-    "car_name",
-    "customerID",
-    "PassengerId",
-    "Name",
-    "Ticket",
-    "Cabin",
-    "Individual ID",
-    "Date Egg",
-]
-DEFAULTS = (
-    "satimage",
-    "dna",
-    "pendigits",
-    "adult",
-    "segment",
-    "titanic",
-    "telco-churn",
-    "penguins",
-    *REGRESSIONS[:3],
-)
+TARGETS = {"auto-mpg": "mpg"}
+NO_FEATURES = ["car_name"]
 
 
 def mackey_glass() -> pd.DataFrame:
@@ -83,7 +63,7 @@ def paper_scores(
     kind = getattr(mr_elm, ("OSELM" if online else "ELM") + ("Regressor" if real else "Classifier"))
     first = nodes + (1500 if name == "mackey-glass" else 50 if real else 100) if online else rows
     for seed in range(TRIALS):
-        x, y, test_x, test_y = split(bench.tables, name, 0 if fixed_split else seed, rows)
+        x, y, test_x, test_y = split(bench.tables / "clean", name, 0 if fixed_split else seed, rows)
         span = np.ptp(np.r_[y, test_y]) if real else 0
         x, y, test_x = x.to_numpy(), y.to_numpy(), test_x.to_numpy()
         model = kind(hidden=nodes, random_state=seed, **options).fit(x[:first], y[:first])
@@ -120,64 +100,7 @@ def ensembles(bench: Bench) -> None:
         row(members, *cells)
 
 
-def hpelm_guesses(x: pd.DataFrame, y: pd.Series, test_x: pd.DataFrame, real: bool) -> np.ndarray:
-    """Prepared as its users must, at our size, with the ridge that does best on held-out rows."""
-    import hpelm
-
-    both = pd.get_dummies(pd.concat([x, test_x]), dtype=float)
-    both = (
-        ((both - both[: len(x)].mean()) / both[: len(x)].std().replace(0, 1)).fillna(0).to_numpy()
-    )
-    classes, codes = np.unique(y, return_inverse=True)
-    t = (y.to_numpy(float)[:, None] - y.mean()) if real else np.eye(len(classes))[codes]
-
-    def fitted(ridge: float, rows: int) -> hpelm.ELM:
-        np.random.seed(0)
-        model = hpelm.ELM(both.shape[1], t.shape[1], norm=ridge)
-        model.add_neurons(mr_elm.ELMRegressor().hidden, "sigm")
-        model.train(both[:rows], t[:rows], "r")
-        return model
-
-    cut = len(x) * 4 // 5
-    ridge = min(
-        10.0 ** np.arange(-3, 3),
-        key=lambda r: np.mean((fitted(r, cut).predict(both[cut : len(x)]) - t[cut:]) ** 2),
-    )
-    outputs = fitted(ridge, len(x)).predict(both[len(x) :])
-    return outputs[:, 0] + y.mean() if real else classes[outputs.argmax(axis=1)]
-
-
-def boosting_guesses(x: pd.DataFrame, y: pd.Series, test_x: pd.DataFrame, real: bool) -> np.ndarray:
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-
-    both = pd.concat([x, test_x])
-    both = both.astype(dict.fromkeys(both.select_dtypes(exclude="number").columns, "category"))
-    model = (HistGradientBoostingRegressor if real else HistGradientBoostingClassifier)(
-        random_state=0
-    )
-    return model.fit(both[: len(x)], y).predict(both[len(x) :])
-
-
-def defaults(bench: Bench) -> None:
-    heading("table", "mr-elm", "hpelm", "gradient boosting", "our calibration error")
-    for name in DEFAULTS:
-        real, (x, y, test_x, test_y) = name in REGRESSIONS, split(bench.tables, name, 0)
-        for part, frame in (("train", x.join(y)), ("test", test_x.join(test_y))):
-            frame.to_csv(f"{part}.csv", index=False)
-        mr_elm.train("train.csv", name)
-        result = mr_elm.evaluate("test.csv", name)
-        errors = [result["rmse"] if real else 1 - result["accuracy"]]
-        for guesses in (learn(x, y, test_x, real) for learn in (hpelm_guesses, boosting_guesses)):
-            errors.append(
-                np.sqrt(np.mean((guesses - test_y) ** 2)) if real else np.mean(guesses != test_y)
-            )
-        cells = [f"{error / test_y.std():.3f} sd" if real else f"{error:.1%}" for error in errors]
-        best = cells[int(np.argmin(errors))]
-        calibration = "-" if real else f"{result['calibration_error']:.3f}"
-        row(name, *(f"**{cell}**" if cell == best else cell for cell in cells), calibration)
-
-
 def main(bench: Bench) -> None:
-    for part in (defaults, published, ensembles):
+    for part in (published, ensembles):
         if bench.wants(part.__name__):
             part(bench)

@@ -20,6 +20,10 @@ def read(path: str, dtype: str) -> tuple[np.ndarray, np.ndarray]:
         return np.array(table[:, :-1]), table[:, -1].astype(int)
     import polars as pl
 
+    if path.endswith(".parquet"):
+        frame = pl.read_parquet(path)
+        labels = frame["label"].cast(pl.Enum([f"c{c}" for c in range(CLASSES)]))
+        return frame.drop("label").to_numpy(), labels.to_physical().to_numpy()
     with open(path) as file:
         *names, label = file.readline().strip().split(",")
     number = pl.Float32 if dtype == "float32" else pl.Float64
@@ -36,6 +40,12 @@ def report(predict: Any, test: str, dtype: str = "float32") -> None:
 
 def to_array(path: str, output: str) -> None:
     np.save(output, np.column_stack(read(path, "float32")))
+
+
+def to_float32(path: str, output: str) -> None:
+    import polars as pl
+
+    pl.read_csv(path).cast({pl.Float64: pl.Float32}).write_parquet(output)
 
 
 def hpelm_train(path: str, nodes: str, dtype: str, batch: str, test: str = "") -> None:

@@ -1,4 +1,4 @@
-"""The speed targets: mr-elm beside its peers, and beside itself."""
+"""A random layer beside other ELM libraries, and beside itself."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -36,11 +36,13 @@ def printed(test: Path, *runs: Run) -> Iterable[float]:
     return (float(shell(f"{run.line} {test}").split()[-1]) for run in runs)
 
 
-def train(table: Path, nodes: int = 200, more: str = "") -> Run:
-    return Run(f"mr-elm train {table} --model model --hidden {nodes} --ridge 1 {more}")
+def train(table: Path, nodes: int | None = 200, more: str = "") -> Run:
+    """With so many random nodes, or else with no options."""
+    layer = f"--hidden {nodes} --ridge 1" if nodes else ""
+    return Run(f"mr-elm train {table} --model model {layer} {more}")
 
 
-def plan(table: Path, nodes: int) -> None:
+def plan(table: Path, nodes: int | None) -> None:
     shell(f"rm -rf model plan; {train(table, nodes).line} --plan plan")
 
 
@@ -66,6 +68,14 @@ def against_peers(bench: Bench) -> None:
             once(ours)
             scores = [accuracy_of(test), *printed(test, theirs)]
             compare(bench, name, ours, theirs, f"hpelm {dtype}", scores)
+    if bench.wants(name := "float32 Parquet to model, 1M × 50, 200 nodes"):
+        shell(f"{CONTENDER} to_float32 {million} table.parquet")
+        ours = train(Path("table.parquet"))
+        theirs = fastest(f"hpelm_train table.parquet 200 float32 {batch}" for batch in BATCHES)
+        once(ours)
+        compare(
+            bench, name, ours, theirs, "hpelm float32", [accuracy_of(test), *printed(test, theirs)]
+        )
     if bench.wants(name := "`fit` on arrays, 1M × 50, 1,000 nodes"):
         shell(f"{CONTENDER} to_array {million} table.npy")
         programs = [f"hpelm_train table.npy 1000 float32 {batch}" for batch in BATCHES]
@@ -102,9 +112,6 @@ def against_itself(bench: Bench) -> None:
         plan(million, 200)
         ours, worker = Run(f"cat {million} | {mapper()}", ""), Run(ONE_CORE + train(million).line)
         compare(bench, name, ours, worker, "one embedded worker")
-    if bench.wants(name := "peak memory, 10M rows"):
-        large, small = bench.time(train(bench.table(10_000_000)), train(million))
-        row(name, large, "1M rows", small, f"**{large.megabytes / small.megabytes:.2f}×**", "-")
 
 
 def update(base: str, delta: str) -> Run:

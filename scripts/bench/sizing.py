@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from boosting import STEPPED
 from peers import mapper, plan
 from timing import Bench, Run, heading, once, row, shell
 
@@ -22,19 +23,25 @@ def merge_seconds(bench: Bench) -> float:
 
 
 def main(bench: Bench) -> None:
-    table, rows, merging = bench.table(1_000_000), 1_000_000, merge_seconds(bench)
-    tasks = table.stat().st_size * ROWS / rows / TASK_BYTES
+    rows, merging = 1_000_000, merge_seconds(bench)
+    smooth, stepped = bench.table(rows), bench.table(rows, **STEPPED)
     sizes = (f"{count} machines" for count in CLUSTERS)
-    heading("hidden nodes", "a mapper's rows a second", "shuffle", *sizes)
-    for nodes in (200, 1200, 4000):
+    heading("layer", "a mapper's rows a second", "shuffle", *sizes)
+    for name, table, nodes in (
+        ("default, smooth table", smooth, None),
+        ("default, table of thresholds", stepped, None),
+        ("200 random nodes", smooth, 200),
+        ("4,000 random nodes", smooth, 4000),
+    ):
+        tasks = table.stat().st_size * ROWS / rows / TASK_BYTES
         plan(table, nodes)
         speed = rows / once(Run(f"cat {table} | {mapper()} > output")).seconds
         lines = Path("output").read_bytes().splitlines()
         ledger, sums = (
-            sum(len(s) for s in lines if s.startswith(k)) for k in (b"L,", (b"U,", b"V,"))
+            sum(len(s) for s in lines if s.startswith(k)) for k in (b"L,", (b"U,", b"V,", b"S,"))
         )
         shuffle = tasks * sums + ledger * ROWS / rows
         seconds = (ROWS / speed + tasks * TASK_SECONDS) / CORES + shuffle / NETWORK
         minutes = (f"{seconds / count / 60:.1f} min" for count in CLUSTERS)
-        row(f"{nodes:,}", f"{round(speed, -3):,.0f}", f"{shuffle / 1e9:,.0f} GB", *minutes)
+        row(name, f"{round(speed, -3):,.0f}", f"{shuffle / 1e9:,.0f} GB", *minutes)
     print(f"\n{tasks:,.0f} tasks. The merge then takes {merging / 60:.1f} min.")
