@@ -14,7 +14,7 @@ COMMANDS = {
     "train": "make a model from a table",
     "update": "insert, expire and correct rows, reading only those",
     "sync": "bring a model to the present state of the table that it follows",
-    "refresh": "make a new spec from the present rows, as the model's next version",
+    "refresh": "train again on the present rows, with a new hidden layer, as the next version",
     "predict": "write a prediction for each row",
     "evaluate": "measure a model on labelled rows",
     "export": "write a model as an ONNX file, which predicts from the raw columns",
@@ -118,10 +118,10 @@ def _train(add: Any) -> None:
     kinds = "sigmoid, tanh, sine, hardlim, relu, linear or rbf, or several joined by commas"
     add("--nodes", metavar="KIND", help=kinds)
     add("--members", type=int, metavar="P", help="networks whose outputs are averaged")
-    add("--ridge", type=_ridge, metavar="auto|X", help="the papers' 1/λ (default: auto, by GCV)")
+    add("--ridge", type=_ridge, metavar="auto|X", help="the penalty on weights (default: auto)")
     add("--precision", choices=("auto", "narrow", "wide"), help="of the hidden values")
     add("--seed", type=int, metavar="N", help="of the hidden layer (default: 0)")
-    add("--like", metavar="URI", help="reuse that model's frozen spec, to compare digests")
+    add("--like", metavar="URI", help="reuse that model's columns, scales and hidden layer")
     add("--no-ledger", action="store_false", dest="ledger", help="do not check removals")
 
 

@@ -83,7 +83,7 @@ def comparison(result: dict[str, Any]) -> str:
 
 
 def curve(result: dict[str, Any]) -> str:
-    rows: list[list[Any]] = [["nodes", "ridge", "GCV error", ""]]
+    rows: list[list[Any]] = [["nodes", "ridge", "relative error", ""]]
     for point in result["curve"]:
         bar = "#" * round(40 * min(point["error"], 1))
         chosen = point["hidden"] == result["hidden"]
