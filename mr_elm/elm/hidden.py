@@ -136,6 +136,9 @@ class Layer:
         return matrices
 
     def _look_up(self, cells: np.ndarray, band: slice, out: np.ndarray) -> None:
+        if self.narrow and len(self.kinds) == 1:  # the usual case, in which `take` can clip
+            out[:] = self._steps.take(cells.astype(np.intp), mode="clip")
+            return
         cells.clip(0, CELLS, out=cells)
         index = cells.astype(np.intp)
         if len(self.kinds) > 1:

@@ -133,5 +133,5 @@ def int8_operand(vectors: int, length: int) -> np.ndarray:
 def int8_columns(a: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """The chosen columns of an operand, as another."""
     result = int8_operand(len(a), len(chosen))
-    result[:] = a[:, chosen]
+    result[:] = a.take(chosen, axis=1)
     return result

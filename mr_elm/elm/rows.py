@@ -60,7 +60,7 @@ class Rows:
             targets = targets.take(index) if isinstance(targets, Labels) else targets[:, index]
         categories = [column.take(index) for column in self.categories]
         weights = None if self.weights is None else self.weights[index]
-        return Rows(self.numbers[:, index], categories, targets, weights)
+        return Rows(_columns(self.numbers, index), categories, targets, weights)
 
     def blocks(self, most: int) -> Iterator["Rows"]:
         """The rows in order, in equal blocks of at most `most`."""
@@ -89,6 +89,13 @@ def joined_weights(parts: Sequence[tuple[np.ndarray | None, int]]) -> np.ndarray
     if all(weights is None for weights, _ in parts):
         return None
     return np.hstack([np.ones(count) if weights is None else weights for weights, count in parts])
+
+
+def _columns(values: np.ndarray, index: Index) -> np.ndarray:
+    """`take` is several times faster than indexing, and keeps the last axis contiguous."""
+    if isinstance(index, slice):
+        return values[:, index]
+    return values.take(np.flatnonzero(index) if index.dtype == bool else index, axis=1)
 
 
 def regrouped(signed: Iterable[tuple[int, Rows]], most: int) -> Iterator[tuple[int, Rows]]:
