@@ -103,5 +103,4 @@ def _job(
     bygone = any(share.part.key not in present for share in found.insert)
     facts = step("sync", chosen, given, base=state_of(model.manifest), whole=whole, bygone=bygone)
     accept_drift = bool(given.get("accept_drift"))
-    job = replace(job, solution=None) if whole else job  # the new rows cannot be told apart
     return replace(job, step=facts, accept_drift=accept_drift, tile=take(Running, given).tile)

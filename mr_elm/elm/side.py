@@ -6,6 +6,7 @@ They add and subtract as exactly as U does.
   how many rows are distinct (linear counting). A copy is no evidence against overfitting.
 - "shaping" counts the copies held of each row that shaped the spec, and "values" the rows that
   have each category value that the spec names. They tell what an erasure has left behind.
+- "unnamed" counts the rows that have other category values, by a hash of the value.
 - "targets" counts each real target in bins, which bound the predictions.
 - "rows" counts weighted rows, and "rows c:LABEL" those of a class, since U and V then hold weights.
 - "profile" has a histogram of each column, with which new rows are compared.
@@ -17,6 +18,7 @@ import math
 
 import numpy as np
 
+from mr_elm.elm import unnamed
 from mr_elm.elm.encoding import Inputs
 from mr_elm.elm.rows import Index, Labels, Rows
 from mr_elm.elm.spec import Spec
@@ -53,6 +55,7 @@ def side_sums(spec: Spec, rows: Rows, x: Inputs, keys: np.ndarray) -> dict[str, 
     if x.places:
         columns = zip(x.places, spec.encoding.categories, strict=True)
         side["values"] = np.concatenate([np.bincount(p, minlength=c.size) for p, c in columns])
+        side |= unnamed.side_sum(spec, rows)
     if spec.schema.task == "regress" and isinstance(rows.targets, np.ndarray):
         values = rows.targets[:, weighing]
         targets = zip(values, spec.calibration.centres, spec.calibration.scales, strict=True)

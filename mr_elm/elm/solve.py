@@ -24,6 +24,7 @@ from mr_elm.elm.side import target_limits
 from mr_elm.elm.spec import Spec
 from mr_elm.elm.sums import Sums
 from mr_elm.elm.threads import one_thread
+from mr_elm.elm.unnamed import held_buckets
 from mr_elm.elm.watch import profiles
 
 # The spectrum of more nodes than this takes minutes. So a larger layer takes the ridge of its
@@ -34,7 +35,7 @@ MOST_LEVERAGE = 0.9  # nearer to interpolation, the residual says nothing about 
 FEW_HELD_OUT = 64  # fewer held-out rows than this cannot judge a model
 TRIALS = 3  # a fitted layer's ridge is sought in so many steps at most
 WILD = 20  # standard deviations: the limit of a prediction where the targets' range is not known
-ARRAYS = ("beta", "offsets", "scales", "skills", "limits", "profile")
+ARRAYS = ("beta", "offsets", "scales", "skills", "limits", "profile", "unnamed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,7 @@ class Solution:
     skills: np.ndarray  # for each output, the share of its variance that is explained on new rows
     limits: np.ndarray  # (2, outputs): the least and the greatest prediction of a real target
     profile: np.ndarray  # of the rows learned: see `watch.profiles`
+    unnamed: np.ndarray  # the buckets of the category values learned that the spec does not name
 
     @property
     def nodes(self) -> int:
@@ -101,6 +103,7 @@ class Solution:
         header, arrays = unpack(data)
         arrays.setdefault("limits", _wide_limits(arrays["offsets"], arrays["scales"]))  # format 1
         arrays.setdefault("profile", profiles.held({}))
+        arrays.setdefault("unnamed", held_buckets(None))
         return cls(
             classes=header["classes"], ridge=header["ridge"], error=header["error"], **arrays
         )
@@ -145,9 +148,9 @@ def fit_moments(moments: Moments, ridge: Ridge, nodes: int, trials: int = TRIALS
     )
     if "targets" in sums.side:
         limits = target_limits(spec, sums.side["targets"])
-    profile = profiles.held(sums.side)
+    held = profiles.held(sums.side), held_buckets(sums.side.get("unnamed"))
     ridge = ridge * moments.usual_weight if isinstance(given, str) else given
-    return Solution(beta, offsets, scales, moments.classes, ridge, error, skills, limits, profile)
+    return Solution(beta, offsets, scales, moments.classes, ridge, error, skills, limits, *held)
 
 
 def _validate(

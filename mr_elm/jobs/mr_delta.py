@@ -37,7 +37,8 @@ class SignedAlgorithm1(Algorithm1):
         self.findings.add_profile(name, profile(self.spec, block.rows))
         if SIGNS[block.kind] > 0:
             self.unseen.count(block.rows)
-        if block.kind == "insert" and self.job.solution:
+        whole_table = self.job.step.get("whole")  # whose new rows cannot be told from the others
+        if block.kind == "insert" and self.job.solution and not whole_table:
             self.score(block.rows)
 
     def mapper_final(self) -> Iterator[Record]:

@@ -75,7 +75,7 @@ class Mapper:
 
     @cached_property
     def unseen(self) -> Unseen:
-        return Unseen(self.spec, self.findings.counts)
+        return Unseen(self.spec, self.job.solution, self.findings.counts)
 
     def pairs(self, pieces: Iterable[Piece]) -> Iterator[tuple[Any, Any]]:
         """The arguments of `mapper`: a table, and a block of its good rows."""

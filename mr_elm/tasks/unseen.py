@@ -1,4 +1,4 @@
-"""Count categories that the spec does not know: a new spelling of an old one would be one.
+"""Count categories that the model has not met: a new spelling of an old one would be one.
 
 The counts add up to the same totals and examples however the input is split.
 """
@@ -7,8 +7,9 @@ from collections import Counter
 
 import numpy as np
 
-from mr_elm.elm.encoding import KNOWN_VALUES
+from mr_elm.elm import unnamed
 from mr_elm.elm.rows import Rows
+from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
 from mr_elm.tables.faults import EXAMPLES, quote
 
@@ -20,16 +21,16 @@ SHOWN = 3  # values of a column: the first in alphabetical order
 class Unseen:
     """One mapper's share."""
 
-    def __init__(self, spec: Spec, counts: Counter[str]) -> None:
+    def __init__(self, spec: Spec, solution: Solution | None, counts: Counter[str]) -> None:
         self._categories, self._counts = spec.encoding.categories, counts
+        self._learned = set(solution.unnamed.tolist()) if solution else set()
         self._first: list[list[str]] = [[] for _ in self._categories]
 
     def count(self, rows: Rows) -> None:
         for place, category in enumerate(self._categories):
             column = rows.categories[place]
-            if category.size > KNOWN_VALUES:  # the sample cannot have shown all its values
-                continue
-            if new := set(column.names).difference(category.known, [""]):
+            values = unnamed.values_in(column, category)
+            if new := {v for v in values if unnamed.bucket(place, v) not in self._learned}:
                 is_new = np.array([name in new for name in column.names])
                 self._counts[f"{CELLS}{place}"] += int(is_new[column.codes].sum())
                 self._first[place] = sorted(new.union(self._first[place]))[: SHOWN + 1]

@@ -48,6 +48,33 @@ def test_an_expiry_does_not_warn_of_the_categories_that_leave(model, tmp_path, c
     assert caplog.text.count("'mauve' in 'colour' (1)") == 1
 
 
+@pytest.mark.parametrize("runner", ["embedded", "inline"])
+def test_a_category_is_new_only_while_no_row_held_has_it(runner, model, tmp_path):
+    def warnings(option, *rows):
+        data = write(tmp_path / "new.csv", rows)
+        line = ["update", option, data, "--model", model, "-r", runner]
+        return " ".join(command_json(*line)["warnings"])
+
+    first, second = [0.1, 0.2, "mauve", "a"], [0.3, 0.4, "mauve", "a"]
+    assert "'mauve' in 'colour' (1)" in warnings("--insert", first)
+    assert "have: 'teal' in 'colour' (1)." in warnings("--insert", second, [0.5, 0.6, "teal", "a"])
+    assert command_json("evaluate", tmp_path / "new.csv", "--model", model)["warnings"] == []
+    warnings("--expire", first, second)
+    assert "'mauve' in 'colour' (1)" in warnings("--insert", [0.7, 0.8, "mauve", "a"])
+
+
+def test_a_sync_of_the_whole_table_does_not_warn_of_learned_categories(tmp_path):
+    folder, model = tmp_path / "table", tmp_path / "model"
+    folder.mkdir()
+    write(folder / "1.csv", ROWS[:200])
+    mr_elm.train(folder, model, hidden=6)
+    write(folder / "2.csv", [[0.1, 0.2, "mauve", "a"]])
+    assert "'mauve'" in command_json("sync", "--model", model)["warnings"][0]
+    write(folder / "1.csv", ROWS[:250])
+    [warning] = command_json("sync", "--model", model)["warnings"]
+    assert "whole table" in warning
+
+
 def test_a_clusters_counters_carry_the_warnings_of_a_prediction(model, caplog):
     task = Findings()
     task.counts.update({"predict": 9, "empty": 2, f"{CELLS}0": 4})
