@@ -263,6 +263,20 @@ def test_a_stale_layer_is_said(tmp_path, saved):
     assert "refresh" in result["warnings"][0]
 
 
+def test_chance_in_a_rare_class_is_not_staleness_but_a_new_rule_is(tmp_path, saved):
+    def rows(seed, column):
+        x = np.random.default_rng(seed).normal(size=(2000, 8))
+        frame = pl.DataFrame(x).with_columns(y=x[:, column] + x[:, column + 1] > 2.3)
+        return saved(frame, f"{seed}.csv")
+
+    model, held = tmp_path / "model", rows(0, 0)
+    mr_elm.train(held, model)
+    for seed, column in enumerate([0, 0, 0, 0, 5], start=1):
+        new = rows(seed, column)
+        assert mr_elm.update(model, insert=new, expire=held).info()["stale"] == (column == 5)
+        held = new
+
+
 def test_a_layer_that_the_categories_have_outgrown_is_stale(model, saved, caplog):
     mr_elm.update(model, insert=saved(orders(3000, 1).with_columns(pl.col("shop") + " mall")))
     assert "of 'shop' that it was not shaped for. Run refresh" in caplog.text
