@@ -246,6 +246,13 @@ def test_a_late_column_is_learned_or_refused(before, scale, tmp_path, saved):
         assert mr_elm.evaluate(saved(rows(2, True)), tmp_path / "model")["r2"] > 0.95
 
 
+def test_rows_that_alternate_are_not_taken_for_broken(tmp_path, saved):
+    x = np.random.default_rng(0).normal(size=2000)
+    data = saved(pl.DataFrame({"x": x, "return trip": [None, "yes"] * 1000, "y": 2 * x}))
+    mr_elm.train(data, tmp_path / "model", hidden=5)
+    assert command_json("evaluate", data, "--model", tmp_path / "model")["warnings"] == []
+
+
 def test_a_stale_layer_is_said(tmp_path, saved):
     def rows(seed, column):
         x = np.random.default_rng(seed).normal(size=(2000, 8))

@@ -74,9 +74,11 @@ def profile(spec: Spec, rows: Rows) -> np.ndarray:
 
 
 def glance(spec: Spec, rows: Rows) -> np.ndarray:
-    """An estimate of the profile, from evenly spaced rows."""
+    """An estimate of the profile, from random rows: even steps would miss alternating ones."""
     step = -(-len(rows) // GLANCE)
-    return step * profile(spec, rows.take(slice(None, None, step)))
+    if step > 1:
+        rows = rows.take(np.random.default_rng(0).choice(len(rows), len(rows) // step, False))
+    return step * profile(spec, rows)
 
 
 def sizes(values: np.ndarray) -> np.ndarray:
