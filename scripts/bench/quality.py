@@ -41,7 +41,7 @@ def public(bench: Bench, name: str) -> Task:
 
 def shuffled(table: pd.DataFrame, target: str, real: bool, seed: int = 0) -> Task:
     table = table.dropna(subset=target).sample(frac=1, random_state=seed)
-    table = table.drop(columns=target).assign(wanted=table[target])
+    table = table[[*table.columns.drop(target), target]]
     return Task(table[: len(table) * 3 // 4], table[len(table) * 3 // 4 :], real)
 
 
