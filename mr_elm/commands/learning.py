@@ -142,10 +142,10 @@ def _create(folder: Folder, job: Job, delta: Delta) -> Model:
 
 
 def _apply(folder: Folder, job: Job, delta: Delta) -> Model:
-    head = folder.manifest(folder.latest())
+    head = folder.at_latest(folder.manifest)
     arriving = [name for name, count in delta.sums.class_counts.items() if count > 0]
     check_classes(job.spec.schema, arriving, head.classes, job.case)
-    if job.step:
+    if job.step.get("action") == "sync":
         base, whole = job.step["base"], job.step["whole"]
         return _told(folder, job, follow.advance(folder, job.spec, delta, base, whole))
     applied = apply(

@@ -167,7 +167,8 @@ def _take(split: Split, places: int, place_rows: int, columns: Wanted, skim: boo
     for index, piece in enumerate(stream):
         if index % stride == 0:
             kept.append(piece if large else _thinned(piece, share, place_rows, columns))
-        if len(kept) > max(places // 8 if large else places, 4):
+        memory = sum(one.frame.estimated_size() for one in kept if isinstance(one, Table))
+        if len(kept) > max(places // 8 if large else places, 4) or memory > WHOLE_MEMORY:
             kept, stride = kept[::2], stride * 2
     return [_thinned(piece, max(places // len(kept), 1), place_rows, columns) for piece in kept]
 

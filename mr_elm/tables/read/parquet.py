@@ -15,6 +15,7 @@ from mr_elm.tables.source import Layout, Place, Source
 from mr_elm.tables.table import Columns, Table
 
 LEAST_ROWS, MOST_ROWS = 64, 2**16  # in a batch
+LONG_CELL = 256  # bytes
 
 
 class Stored(NamedTuple):
@@ -79,7 +80,8 @@ def wanted(stored: list[str], layout: Layout, columns: Columns) -> dict[str, str
 
 def batch_rows(cells: int, columns: int, row_bytes: int) -> int:
     rows = min(max(cells // columns, 256), MOST_ROWS)
-    return max(min(rows, max(16 * cells, 2**20) // max(row_bytes, 1)), 1)
+    room = cells * (4 if row_bytes > LONG_CELL * columns else 16)  # long text is copied often
+    return max(min(rows, max(room, 2**20) // max(row_bytes, 1)), 1)
 
 
 def as_tables(
