@@ -127,6 +127,9 @@ def catboost(task: Task) -> np.ndarray:
     return guesses(task, model.fit(x, task.wanted(task.train)), test)
 
 
+RIVALS = {tuned_lightgbm: "tuned LightGBM", catboost: "CatBoost"}
+
+
 def losses(task: Task, found: np.ndarray) -> np.ndarray:
     y = task.wanted(task.test)
     return (found - y) ** 2 if task.real else -np.log(found[np.arange(len(y)), y].clip(1e-15))
@@ -144,7 +147,7 @@ def error(task: Task, found: np.ndarray) -> float:
 
 def compared(tasks: Any, others: list[Callable[[Task], np.ndarray]]) -> None:
     """Each learner's error and log loss, over LightGBM's."""
-    names = [learner.__name__.replace("_", " ") for learner in others]
+    names = [RIVALS[learner] for learner in others]
     heading("table", "LightGBM's error", "mr-elm", *names, "our least probability")
     ratios = []
     for name, task in tasks:
@@ -187,7 +190,7 @@ def main(bench: Bench) -> None:
     logging.getLogger("mr_elm").setLevel(logging.ERROR)
     eleven = ((name, public(bench, name)) for name in ELEVEN)
     if bench.wants("eleven tables, with rivals"):
-        compared(eleven, [] if bench.only == "eleven" else [tuned_lightgbm, catboost])
+        compared(eleven, [] if bench.only == "eleven" else list(RIVALS))
     if bench.wants("hard cases"):
         hard = [(name, public(bench, name)) for name in ("flights-rare", "flights-july")]
         compared([*hard, ("five classes, no noise", noise_free())], [])
