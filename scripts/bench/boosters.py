@@ -15,7 +15,7 @@ sys.modules.update(dict.fromkeys(["sklearn", "pandas", "dask", "matplotlib", "py
 
 def read(path: str, values: dict[str, list[str]] | None) -> tuple[np.ndarray, dict[str, list[str]]]:
     """Every column as float32, with text as its place among the column's values."""
-    head = pl.read_csv(path, n_rows=1000, infer_schema_length=None).schema
+    head = pl.scan_csv(path, infer_schema_length=1000).collect_schema()
     kinds = {name: pl.Float32 if kind.is_numeric() else pl.String for name, kind in head.items()}
     frame = pl.read_csv(path, schema=kinds)
     texts = [name for name, kind in kinds.items() if kind == pl.String]
@@ -28,7 +28,7 @@ def train(path: str, task: str) -> None:
     import lightgbm
 
     table, values = read(path, None)
-    *names, _ = pl.read_csv(path, n_rows=0).columns
+    *names, _ = pl.scan_csv(path).collect_schema()
     y, settings = table[:, -1], {"objective": "regression"}
     if task == "classify":
         classes, y = np.unique(y, return_inverse=True)
@@ -45,7 +45,7 @@ def predict(path: str) -> None:
     import lightgbm
 
     table, values = read(path, json.loads(Path("lightgbm.json").read_text()))
-    p = lightgbm.Booster(model_file="lightgbm.model").predict(table[:, :-1])
+    p = lightgbm.Booster(model_file="lightgbm.model").predict(np.ascontiguousarray(table[:, :-1]))
     best = p.argmax(axis=1) if p.ndim == 2 else (p > 0.5).astype(int)
     pl.Series("prediction", values["label"]).gather(best).to_frame().write_csv("predictions.csv")
     print(np.mean(best == table[:, -1]))

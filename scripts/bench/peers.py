@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from timing import CONTENDER, Bench, Run, accuracy_of, heading, once, row, shell
+from timing import CONTENDER, Bench, Run, Timing, accuracy_of, heading, once, row, shell
 
 TRAINING = [
     ("CSV to model, 1M × 50, 200 nodes", 1_000_000, 200, "auto", "float32"),
@@ -28,6 +28,10 @@ def compare(
 ) -> None:
     """`scores` are taken after the timing."""
     other, own = bench.time(theirs, ours)
+    line(name, own, peer, other, scores)
+
+
+def line(name: str, own: Timing, peer: str, other: Timing, scores: Iterable[float] = ()) -> None:
     accuracies = " / ".join(f"{score:.1%}" for score in scores) or "-"
     row(name, own, peer, other, f"**{other.seconds / own.seconds:.1f}×**", accuracies)
 
