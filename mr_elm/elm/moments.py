@@ -111,9 +111,7 @@ class Moments:
             )
             start += order - i
         whole, held = self.cross[:, : nodes + 1] * units[:, None]
-        return Problem.of(
-            gram, np.array([whole - held, held]), self.held_totals.sum(), self.held_out
-        )
+        return Problem(gram, np.array([whole - held, held]), self.held_totals.sum(), self.held_out)
 
     def ensemble_share(self, beta: np.ndarray) -> np.ndarray | float:
         """For each output, the squared error of the members' mean over the mean of their own."""

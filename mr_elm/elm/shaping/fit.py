@@ -54,12 +54,13 @@ def _penalised(
         cross.append(sum(piece @ t[:, columns].T for columns, piece in _as_floats(h)))
     gram *= units[:, None]
     total, count = float(np.square(held.targets).sum()), len(held.rows)
-    problem = Problem.of(gram, np.array(cross) * units[:, None], total, count)
+    problem = Problem(gram, np.array(cross) * units[:, None], total, count)
 
     groups = np.repeat(np.arange(len(sizes)), sizes)
-    variances = np.bincount(groups, np.diagonal(problem.gram[0]), len(sizes)) / len(fitting.rows)
+    squares, means = np.array([np.diagonal(gram[0]), gram[0, 0]])[:, 1:] / len(fitting.rows)
+    variances = np.bincount(groups, squares - means**2, len(sizes))
     ridges, beta = problem.search((TYPICAL * (variances + 1e-3))[groups], groups, TRIALS)
-    weights = np.vstack([problem.offsets - problem.means @ beta, beta]).T * units
+    weights = beta.T * units
     predicted = np.hstack([weights.astype(np.float32) @ piece for _, piece in _as_floats(h)])
     ridge = float(ridges[-1])
     layer = replace(layer, node_units=layer.node_units * np.sqrt(ridge / ridges), ridge=ridge)
