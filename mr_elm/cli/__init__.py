@@ -61,5 +61,7 @@ def _own_the_process() -> None:
     os.register_at_fork(after_in_child=quietly)
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # nor is there any need to search them on the way out
+    # OpenBLAS's idle threads would spin for a tenth of a second, on cores that have other work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     # No command uses scikit-learn, but xgboost would spend most of a second loading it.
     sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]

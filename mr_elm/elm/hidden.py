@@ -136,11 +136,8 @@ class Layer:
         return matrices
 
     def _look_up(self, cells: np.ndarray, band: slice, out: np.ndarray) -> None:
-        if self.narrow and len(self.kinds) == 1:  # the usual case, in which `take` can clip
-            out[:] = self._steps.take(cells.astype(np.intp), mode="clip")
-            return
         cells.clip(0, CELLS, out=cells)
-        index = cells.astype(np.intp)
+        index = cells.astype(np.int32).astype(np.intp)  # two vector casts beat one scalar cast
         if len(self.kinds) > 1:
             index += self.table_starts[band]
         # Every index is in range: "wrap" is merely the mode with the cheapest check.

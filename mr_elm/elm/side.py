@@ -43,15 +43,14 @@ def side_sums(spec: Spec, rows: Rows, x: Inputs, keys: np.ndarray) -> dict[str, 
     """
     weights = row_weights(spec.schema, rows)
     weighing: Index = slice(None) if weights is None else weights > 0
-    side = {"buckets": np.bincount((keys[weighing] % BUCKETS).astype(np.intp), minlength=BUCKETS)}
+    buckets = keys[weighing].view(np.int64) & (BUCKETS - 1)
+    side = {"buckets": np.bincount(buckets, minlength=BUCKETS)}
     if weights is not None:
         side |= _row_counts(rows)
     if not (spec.calibration and spec.shaping):
         return side
     side |= profiles.side_sum(spec, rows, keys)
-    shaping, ordered = spec.shaping.keys, np.sort(keys)  # a search is quicker in order
-    places = np.minimum(np.searchsorted(shaping, ordered), len(shaping) - 1)
-    side["shaping"] = np.bincount(places[shaping[places] == ordered], minlength=len(shaping))
+    side["shaping"] = spec.shaping_copies(keys)
     if x.places:
         columns = zip(x.places, spec.encoding.categories, strict=True)
         side["values"] = np.concatenate([np.bincount(p, minlength=c.size) for p, c in columns])

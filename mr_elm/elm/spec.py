@@ -17,6 +17,7 @@ from mr_elm.elm.schema import Schema
 from mr_elm.elm.tally import Counts
 
 WEIGHTED_DIGITS = 3
+SIEVE = 2**19
 CALIBRATION = ("centres", "scales", "edges", "residuals")
 
 
@@ -59,6 +60,21 @@ class Spec:
     def mapper_bytes(self) -> int:
         """A mapper's sums, and the room that one member's product needs."""
         return self.sums_bytes + 4 * self.sums_bytes // self.parts
+
+    def shaping_copies(self, keys: np.ndarray) -> np.ndarray:
+        """For each row that shaped the spec, how many of these fingerprints are its own."""
+        assert self.shaping
+        own, keys = self.shaping.keys, np.sort(keys[self._sieve[_sieve_places(keys)]])
+        places = np.minimum(np.searchsorted(own, keys), len(own) - 1)
+        return np.bincount(places[own[places] == keys], minlength=len(own))
+
+    @cached_property
+    def _sieve(self) -> np.ndarray:
+        """It spares most fingerprints a search, since their last bits are no shaping row's."""
+        assert self.shaping
+        sieve = np.zeros(SIEVE, bool)
+        sieve[_sieve_places(self.shaping.keys)] = True
+        return sieve
 
     @cached_property
     def digest(self) -> str:
@@ -113,6 +129,10 @@ class Spec:
         parts = (arrays[key] for key in CALIBRATION)
         calibration = Calibration(header["error"], header["spread"], link, *parts)
         return cls(schema, encoding, layer, header["variety"], calibration, shaping)
+
+
+def _sieve_places(keys: np.ndarray) -> np.ndarray:
+    return keys.view(np.int64) & (SIEVE - 1)
 
 
 def hash_buffers(buffers: Buffers) -> str:

@@ -16,23 +16,49 @@ CHUNK_LINES = 2**17  # parsing takes memory for each line, however short it is
 
 
 def lines_between(source: Source, start: int, end: int) -> Iterator[Chunk]:
-    """The lines that start in [start, end). One ranged read is enough unless a line is long."""
-    first = start <= source.skip_bytes
-    origin = start if first else start - 1
-    for margin in (4 * source.row_bytes + 1024, limits.LINE_BYTES + 1):
-        length = min(end + margin, source.size) - origin
-        data = fs.read(source.uri, origin, length)
+    """The lines that start in [start, end)."""
+    margin = 4 * source.row_bytes + 1024
+    read = _reader(source, max(start - 1, 0), end + margin)
+    top = start
+    if start > source.skip_bytes:
+        top = _line_start(read, start, (min(margin, end - start), end - start)) or end
+    if top >= end:
+        return
+    place = Place(source.uri, top)
+    cut = _line_start(read, end, (margin, limits.LINE_BYTES + 2))
+    if cut:
+        yield Chunk(source.layout, read(top, cut), place)
+    elif source.size <= end + limits.LINE_BYTES + 1:
+        yield Chunk(source.layout, read(top, source.size) + b"\n", place)
+    else:
+        raise too_long(place.after(read(top, end).count(b"\n")))
+
+
+def _reader(source: Source, low: int, high: int) -> Callable[[int, int], bytes]:
+    """Gives the bytes between two offsets, which will mostly lie between `low` and `high`.
+
+    One request fetches all of those, unless that would only add a copy of much of a local file.
+    """
+
+    def fetch(start: int, end: int) -> bytes:
+        length = min(end, source.size) - start
+        data = fs.read(source.uri, start, length)
         if len(data) < length:
             raise changed(source.uri)
-        top = 0 if first else data.find(b"\n", 0, end - 1 - origin) + 1
-        if not (first or top):
-            return
-        place = Place(source.uri, origin + top)
-        cut = data.find(b"\n", end - 1 - origin) + 1
-        if cut or origin + length == source.size:
-            yield Chunk(source.layout, data[top:cut] if cut else data[top:] + b"\n", place)
-            return
-    raise too_long(place.after(data.count(b"\n", top)))
+        return data
+
+    if high - low > 2**20 and fs.is_local(source.uri):
+        return fetch
+    held = fetch(low, high)
+    return lambda start, end: held[start - low : end - low] if end <= high else fetch(start, end)
+
+
+def _line_start(read: Callable[[int, int], bytes], at: int, reaches: tuple[int, int]) -> int:
+    """Where the first line from this offset on starts, or 0 if that is beyond both reaches."""
+    for reach in reaches:
+        if (found := read(at - 1, at - 1 + reach).find(b"\n")) >= 0:
+            return at + found
+    return 0
 
 
 def whole(source: Source, size: int = CHUNK_BYTES) -> Iterator[Chunk]:
