@@ -1,6 +1,7 @@
 """Write new versions. Every change to a model goes through `commit`."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -108,7 +109,11 @@ def commit(
     if model:
         spec, sums = model
         check_class_count(len(sums.class_counts))
-        digest = sums.digest(spec)
+        with ThreadPoolExecutor(1) as pool:  # both take long for a large layer
+            hashing = pool.submit(sums.digest, spec)
+            solving = manifest.ridge_setting, manifest.nodes
+            solution = solve(spec, sums, *solving) if sums.rows else None
+        digest = hashing.result()
         if digest != base.digest or fingerprints:
             files["sums"] = sums.pack()
         if digest != base.digest and base.origin and "origin" not in fields:
@@ -118,8 +123,7 @@ def commit(
         shaping, removed = shaping_rows(spec, sums) or (None, None)
         manifest = replace(manifest, shaping_rows=shaping, shaping_rows_removed=removed)
         manifest = replace(manifest, ridge=None, error=None, validation_error=None, stale="")
-        if sums.rows:
-            solution = solve(spec, sums, manifest.ridge_setting, manifest.nodes)
+        if solution:
             files["solution"] = solution.pack()
             manifest = replace(manifest, ridge=solution.ridge, error=solution.error)
             manifest = replace(manifest, validation_error=solution.validation_error)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -117,10 +118,11 @@ class Draft:
         """The checksum covers the first `hashed` buffers, or all."""
         name = f"objects/{self.version:08}/{kind}-{os.urandom(8).hex()}"
         self._written.append(self.folder.path(name))
-        with fs.writer(self._written[-1]) as stream:
+        with ThreadPoolExecutor(1) as pool, fs.writer(self._written[-1]) as stream:
+            checksum = pool.submit(hash_buffers, buffers[:hashed])
             for buffer in buffers:
                 stream.write(buffer)
-        return File(name, sum(map(len, buffers)), hash_buffers(buffers[:hashed]))
+        return File(name, sum(map(len, buffers)), checksum.result())
 
     def commit(self, manifest: Manifest) -> Manifest:
         time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
