@@ -94,6 +94,17 @@ def test_progress_shows_on_a_terminal_alone(tmp_path):
     assert os.read(terminal, 4096).startswith(b"version 1")
 
 
+def test_fitting_a_layer_shows_its_stages_on_a_terminal_alone(tmp_path):
+    data = write(tmp_path / "d.csv", table(1200))
+    terminal, attached = pty.openpty()
+    line = [sys.executable, "-m", "mr_elm", "train", data, "--model"]
+    subprocess.run([*line, tmp_path / "a"], stderr=attached, stdout=subprocess.DEVNULL, check=True)
+    shown = os.read(terminal, 4096)
+    assert b"Fitting the layer to 1,200 rows: training the nodes (100%)" in shown
+    assert b"choosing the penalties\x1b[K\r\x1b[K" in shown  # and then the line is wiped
+    assert b"Fitting" not in subprocess.run([*line, tmp_path / "b"], capture_output=True).stderr
+
+
 @pytest.mark.parametrize("fault", ["full disk", "closed pipe"])
 def test_the_exit_code_tells_of_the_model_when_nothing_can_be_printed(fault, tmp_path):
     data, gone = write(tmp_path / "d.csv", table(50)), write(tmp_path / "e.csv", table(50)[:1])

@@ -19,6 +19,7 @@ from mr_elm.elm.kernels import int8_operand
 REACH = 8  # a curve covers this many scale units on either side of the centre, and is flat beyond
 TOP = 127  # the largest value of a dense node
 PIECE = 512  # rows at a time, so that a product's result stays in the cache
+RULE_ROWS = 4096  # likewise for the rules' bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,19 +81,38 @@ class Rules:
             depths[split] = depths[(parent - 1) // 2] + 1 if parent else 0
         return [np.flatnonzero(depths == depth) for depth in range(depths.max(initial=-1) + 1)]
 
+    @cached_property
+    def _tests(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The distinct tests' inputs and thresholds, and the place among them of each split's."""
+        codes = self.inputs.astype(np.int64) * 2**16 + self.thresholds
+        _, first, places = np.unique(codes, return_index=True, return_inverse=True)
+        return self.inputs[first], self.thresholds[first, None], places
+
     def apply(self, x: np.ndarray, out: np.ndarray) -> None:
         """The branches are worked out on packed bits, eight rows to a byte."""
-        for start in range(0, x.shape[1], PIECE):
-            piece = x[:, start : start + PIECE]
-            tests = np.packbits(piece[self.inputs] > self.thresholds[:, None], axis=1)
+        inputs, thresholds, places = self._tests
+        for start in range(0, x.shape[1] if len(self) else 0, RULE_ROWS):
+            piece = x[:, start : start + RULE_ROWS]
+            count = piece.shape[1]
+            passed = [
+                np.packbits(piece[inputs[b]] > thresholds[b], 1) for b in _bands(inputs, count)
+            ]
+            tests = np.concatenate(passed)[places]
             tests ^= np.where(self.above, 0, 255).astype(np.uint8)[:, None]
             branches = np.full((2 * len(self) + 1, tests.shape[1]), 255, np.uint8)
             for splits in self.levels:
                 reached, taken = branches[self.parents[splits]], tests[splits]
                 branches[2 * splits + 1] = reached & taken
                 branches[2 * splits + 2] = reached & ~taken
-            ones = np.unpackbits(branches[1::2], axis=1, count=piece.shape[1])
-            out[:, start : start + PIECE] = ones.view(np.int8)
+            for band in _bands(places, count):
+                ones = np.unpackbits(branches[1::2][band], axis=1, count=count)
+                out[band, start : start + count] = ones.view(np.int8)
+
+
+def _bands(vectors: np.ndarray, length: int) -> Iterator[slice]:
+    """So many vectors of this length at a time that they stay in the cache."""
+    height = 2**18 // length
+    return (slice(top, top + height) for top in range(0, len(vectors), height))
 
 
 @dataclass(frozen=True, eq=False)

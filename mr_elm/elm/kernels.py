@@ -1,11 +1,10 @@
 """Exact products of integer matrices. Every kernel gives the same integers.
 
 Operands are (vectors, n), with n at most BLOCK, or LONG_BLOCK for int8.
- `gram` fills at least the upper triangle.
+`gram` fills at least the upper triangle.
 """
 
-import operator
-from functools import cache, reduce
+from functools import cache
 from typing import Any
 
 import numkong
@@ -14,6 +13,7 @@ import numpy as np
 BLOCK = 8192  # 8192 · (2²⁰)² = 2⁵³, the last integer up to which float64 has no gaps
 LONG_BLOCK = 2**15  # 2¹⁵ · 127² fits int32
 INT8_DEPTH = 4096  # longer vectors fall out of the first cache, and a third of the speed with them
+PACKED_VECTORS, PACKED_CELLS = 64, 2**17  # of the right operand at a time, likewise
 FEWEST_BITS = 256  # fewer vectors of bits do not repay a product of their own
 FLOAT32_BLOCK = 1024  # 1024 · 127² < 2²⁴
 
@@ -62,10 +62,15 @@ class Int8(Float64):
         return total
 
     def cross(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        tops = range(0, a.shape[1], INT8_DEPTH if len(b) > 16 else LONG_BLOCK)
-        pieces = ((a[:, top : top + tops.step], b[:, top : top + tops.step]) for top in tops)
-        products = (numkong.dots_packed(left, numkong.dots_pack(right)) for left, right in pieces)
-        return reduce(operator.iadd, map(np.asarray, products))
+        total = np.zeros((len(a), len(b)), np.int32)
+        depth = PACKED_CELLS // min(len(b), PACKED_VECTORS) // 64 * 64
+        for start in range(0, a.shape[1], depth):
+            left, right = a[:, start : start + depth], b[:, start : start + depth]
+            for top in range(0, len(b), PACKED_VECTORS):
+                packed = numkong.dots_pack(right[top : top + PACKED_VECTORS])
+                product = numkong.dots_packed(left, packed)
+                total[:, top : top + PACKED_VECTORS] += np.asarray(product)
+        return total
 
 
 class WithBits(Float64):

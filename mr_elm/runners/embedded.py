@@ -1,16 +1,14 @@
 """Run a job's own mapper over byte ranges on this machine's cores, with no shuffle."""
 
-import logging
 import operator
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
-from typing import Any, Self
+from typing import Any
 
 from mr_elm.elm import threads
+from mr_elm.elm.progress import Progress
 from mr_elm.elm.tally import Tally
-from mr_elm.errors import log
 from mr_elm.tables.read.reader import Reader
 from mr_elm.tables.read.splits import CHUNK_BYTES, Piece, Split, batches, pieces, splits
 from mr_elm.tasks.job import Job
@@ -31,13 +29,15 @@ class _Input:
         spare = job.kind == "predict"  # it holds no sums, so one more can fill the others' waits
         self.threads = thread_count or min(threads.thread_count(job.spec) + spare, useful)
         self._job, self._piece = job, CHUNK_BYTES
+        if packed and self.threads > 1:  # threads share such a file only by taking turns at pieces
+            self._piece = min(max(total // self.threads, LEAST_WORK), CHUNK_BYTES)
         if job.proba and job.solution:  # a piece's output is held until its turn to be written
-            self._piece = max(CHUNK_BYTES * 8 // max(len(job.solution.offsets), 8), 2**16)
+            outputs = max(len(job.solution.offsets), 8)
+            self._piece = min(self._piece, max(CHUNK_BYTES * 8 // outputs, 2**16))
         rounds = total // (self.threads * self._piece) + 1  # so that the threads end together
         self._size = total // (self.threads * rounds) + 1
-        self._total, self._bytes, self._rows, self._shown = max(total, 1), 0, 0, False
-        wanted = log.isEnabledFor(logging.INFO) and sys.stderr and sys.stderr.isatty()
-        self._due = time.monotonic() + PAUSE if wanted else float("inf")
+        self._total, self._bytes, self._rows = max(total, 1), 0, 0
+        self.progress, self._due = Progress(), time.monotonic() + PAUSE
 
     def __iter__(self) -> Iterator[Iterator[Piece]]:
         return map(self._pieces, batches(splits(self._job.sources, self._size), self._size))
@@ -53,16 +53,8 @@ class _Input:
             yield piece
             self._rows += counts["read"] - before
             if time.monotonic() > self._due:
-                self._due, self._shown = time.monotonic() + PAUSE, True
-                line = f"\r{self._rows:,} rows read ({self._bytes / self._total:.0%})\x1b[K"
-                print(line, end="", file=sys.stderr, flush=True)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._shown:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+                self._due = time.monotonic() + PAUSE
+                self.progress.show(f"{self._rows:,} rows read ({self._bytes / self._total:.0%})")
 
 
 def run(steps: type[Mapper], job: Job, thread_count: int | None) -> Results:
@@ -75,7 +67,7 @@ def run(steps: type[Mapper], job: Job, thread_count: int | None) -> Results:
             task.mapper(key, value)
         return task.results()
 
-    with source:
+    with source.progress:
         return reduce(operator.iadd, threads.share(source, work, source.threads))
 
 
@@ -90,7 +82,7 @@ def in_order(
         pairs = task.pairs(source.followed([piece], task))
         return [encode(value) for pair in pairs for _, value in task.mapper(*pair)], task.findings
 
-    with source:
+    with source.progress:
         every_piece = (piece for stream in source for piece in stream)
         for values, part in threads.in_order(work, every_piece, source.threads):
             findings += part

@@ -163,8 +163,9 @@ class SummingMapper(Mapper):
             names = (f"sketch {key}" for key in t.keys)
             self.sums.add_side(dict(zip(names, sketch(spec, t.columns, keys, w), strict=True)))
         if spec.layer.holds_out and len(held := np.flatnonzero(is_held_out(keys))):
-            held_t, held_w = self._targets(rows.take(held))
-            yield kernels.int8_columns(h, held), held_t, held_w
+            held_rows = rows.take(held)  # working out their nodes again is quicker than a gather
+            held_t, held_w = self._targets(held_rows)
+            yield next(spec.layer.hidden(spec.encoding.encode(held_rows))), held_t, held_w
             self.sums.squares.update({~j: square for j, square in held_t.squares.items()})
         self._keep_books(rows, x, t, keys)
 

@@ -10,11 +10,12 @@ from mr_elm.elm import kernels
 from mr_elm.elm.encoding import Encoding
 from mr_elm.elm.fitted import PIECE, FittedLayer
 from mr_elm.elm.network import Network
+from mr_elm.elm.progress import Progress
 from mr_elm.elm.rows import Rows
 from mr_elm.elm.shaping.calibrate import Trial
-from mr_elm.elm.shaping.nodes import Sample, Sizes, choose_nodes
+from mr_elm.elm.shaping.nodes import PROBE_ROWS, Sample, Sizes, choose_nodes
 from mr_elm.elm.shaping.outputs import Outputs
-from mr_elm.elm.threads import one_thread
+from mr_elm.elm.threads import in_order, one_thread
 from mr_elm.elm.validation import Problem
 
 RIDGE_ROWS = 2**15  # enough to compare the groups' penalties
@@ -34,25 +35,41 @@ def fit_layer(
     centre = goals[0].mean(axis=1, keepdims=True)
     spread = max(float(np.sqrt(np.square(goals[0] - centre).mean())), 1e-9)
     fitting, held = (Sample(r, (t - centre) / spread) for r, t in zip(sides, goals, strict=True))
-    layer, sizes = choose_nodes(encoding, fitting, held, network)
-    sides[0] = sides[0].take(slice(None, None, -(-len(sides[0]) // RIDGE_ROWS)))
-    fitting, held = (Sample(rows, outputs.values(rows)) for rows in sides)
-    import_module("scipy.linalg")  # before the limit on threads, so that it holds there too
-    with one_thread:
-        return _penalised(layer, encoding, sizes, fitting, held)
+    with Progress() as progress:
+
+        def tell(stage: str) -> None:
+            progress.show(f"Fitting the layer to {len(sample):,} rows: {stage}")
+
+        layer, sizes = choose_nodes(encoding, fitting, held, network, tell)
+        tell("choosing the penalties")
+        sides[0] = sides[0].take(slice(None, None, -(-len(sides[0]) // RIDGE_ROWS)))
+        fitting, held = (Sample(rows, outputs.values(rows)) for rows in sides)
+        import_module("scipy.linalg")  # before the limit on threads, so that it holds there too
+        with one_thread:
+            return _penalised(layer, encoding, sizes, fitting, held)
 
 
 def _penalised(
     layer: FittedLayer, encoding: Encoding, sizes: Sizes, fitting: Sample, held: Sample
 ) -> tuple[FittedLayer, Trial]:
     """Give each group the penalty that is best on the held-out rows, by setting its unit."""
-    kernel, units = kernels.fastest(True, layer.binary), np.r_[1, layer.node_units]
-    gram, cross = np.empty((2, len(units), len(units))), []
-    for side, (rows, t) in enumerate((fitting, held)):
+    units = np.r_[1, layer.node_units]
+    gram = np.empty((2, len(units), len(units)), np.float32)
+    # float32 would lose a node's spread beside its mean, so that is left to the intercept.
+    dense = slice(1, len(units) - layer.binary)
+    probe = next(layer.hidden(encoding.encode(fitting.rows.take(slice(PROBE_ROWS)))))
+    centres = np.rint(probe[dense].mean(axis=1, keepdims=True)).astype(np.int8)
+
+    def add_up(side: int) -> tuple[np.ndarray, np.ndarray]:
+        """Fills in that side's U, and gives its Hᵀ and V."""
+        rows, t = (fitting, held)[side]
         h = next(layer.hidden(encoding.encode(rows)))
-        np.multiply(kernel.gram(h), units, out=gram[side])
-        cross.append(sum(piece @ t[:, columns].T for columns, piece in _as_floats(h)))
-    gram *= units[:, None]
+        h[dense] -= centres
+        np.multiply(kernels.fastest(True, layer.binary).gram(h), units, out=gram[side])
+        gram[side] *= units[:, None].astype(np.float32)
+        return h, sum(piece @ t[:, columns].T for columns, piece in _as_floats(h))
+
+    (_, h), cross = zip(*in_order(add_up, range(2), 2), strict=True)
     total, count = float(np.square(held.targets).sum()), len(held.rows)
     problem = Problem(gram, np.array(cross) * units[:, None], total, count)
 

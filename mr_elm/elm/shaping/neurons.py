@@ -1,5 +1,6 @@
 """Choose learned nodes: train a small ReLU network on the sample, and drop its output layer."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ CHECK_ROWS = 4096
 # The weights' decay and the noise on the inputs for 10,000 rows. Fewer rows get more of both,
 # which keeps the network from memorising them.
 DECAY, NOISE = 0.1, 0.08
+Tell = Callable[[str], None]  # is told the stage that the work has reached
 
 
 class Trained(NamedTuple):
@@ -30,6 +32,7 @@ def train(
     held_t: np.ndarray,
     sizes: tuple[int, ...],
     seed: int,
+    tell: Tell,
 ) -> Trained:
     """AdamW on the squared error, with a rate that falls to zero. x is (inputs, n) integers."""
     rng = np.random.default_rng([seed, 1])
@@ -68,6 +71,7 @@ def train(
         if step % 64 == 0:  # an idle weight decays towards subnormal numbers, which are slow
             mean[np.abs(mean) < 1e-20] = flat[np.abs(flat) < 1e-12] = 0
         if step * CHECKS // steps > (step - 1) * CHECKS // steps:
+            tell(f"training the nodes ({step / steps:.0%})")
             outputs = _forward(weights, held[:CHECK_ROWS])[-1].T
             if (loss := np.square(outputs - held_t[:, :CHECK_ROWS]).mean()) < least:
                 best, least = [layer.copy() for layer in weights], loss

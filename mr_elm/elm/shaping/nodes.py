@@ -25,6 +25,7 @@ BUCKETS = 16  # values that get no node of their own share one of these, by thei
 ROWS_PER_RULE = 4
 ROWS_PER_INPUT = 20  # with fewer, a network would memorise its rows, so it is not trained
 SMALL_TABLE = 20_000  # rows, up to which larger groups cost little time
+SMALL_NETWORK = 8000  # rows, past which one output gets a smaller network, to save time
 FEWEST_RULES = 64
 RULES_ARE_IDLE = 0.04  # the trees' share of the best blend, up to which they are not finished
 RULES_SUFFICE = 0.7  # and that from which no learned node is kept
@@ -55,9 +56,10 @@ class Sample(NamedTuple):
 
 @one_thread
 def choose_nodes(
-    encoding: Encoding, fitting: Sample, held: Sample, network: Network
+    encoding: Encoding, fitting: Sample, held: Sample, network: Network, tell: neurons.Tell
 ) -> tuple[FittedLayer, Sizes]:
     """The layer, and how many nodes each group has."""
+    tell("scaling the columns")
     inputs, t = encoding.encode(fitting.rows), fitting.targets
     places = zip(inputs.places, encoding.categories, strict=True)
     scores = [columns.scores(found, category.size, t) for found, category in places]
@@ -68,7 +70,8 @@ def choose_nodes(
     sizes = _sizes(encoding, len(seen), *t.shape)
     sizes = sizes.capped(network.hidden) if network.hidden else sizes
 
-    learned, second, rules = _trained(x[seen], t, held_x[seen], held.targets, sizes, network.seed)
+    sides = x[seen], t, held_x[seen], held.targets
+    learned, second, rules = _trained(*sides, sizes, network.seed, tell)
     groups = [
         _widened(learned, seen, len(x)),
         _widened(_linear(x[seen, :PROBE_ROWS], sizes.linear, network.seed), seen, len(x)),
@@ -89,7 +92,7 @@ def _sizes(encoding: Encoding, inputs: int, outputs: int, rows: int) -> Sizes:
         sizes = sizes._replace(first=0, second=0, linear=linear, random=640)
     elif rows <= SMALL_TABLE and outputs > 1:  # most of all, new classes may come
         sizes = sizes._replace(random=768)
-    elif rows > SMALL_TABLE and outputs == 1:
+    elif rows > SMALL_NETWORK and outputs == 1:
         sizes = sizes._replace(first=128, second=64, random=128)
     rare = sum(len(category.rare) for category in encoding.categories)
     return sizes._replace(
@@ -100,7 +103,13 @@ def _sizes(encoding: Encoding, inputs: int, outputs: int, rows: int) -> Sizes:
 
 
 def _trained(
-    x: np.ndarray, t: np.ndarray, held_x: np.ndarray, held_t: np.ndarray, sizes: Sizes, seed: int
+    x: np.ndarray,
+    t: np.ndarray,
+    held_x: np.ndarray,
+    held_t: np.ndarray,
+    sizes: Sizes,
+    seed: int,
+    tell: neurons.Tell,
 ) -> tuple[Dense, Dense, Rules]:
     """The network's two layers, and the rules."""
     none = [neurons.rounded(np.zeros((0, inputs)), np.zeros(0)) for inputs in (len(x), 0)]
@@ -110,7 +119,8 @@ def _trained(
     with ThreadPoolExecutor(1) as pool:
         early, whole = (pool.submit(next, stages) for _ in range(2))
         try:
-            trained = neurons.train(x, t, held_x, held_t, widths, seed)
+            trained = neurons.train(x, t, held_x, held_t, widths, seed, tell)
+            tell("growing the rules")
             grown = early.result()
             share = _share_of_trees(grown.held_outputs, trained.held_outputs, held_t)
             if share > RULES_ARE_IDLE or x.shape[1] <= SMALL_TABLE:
