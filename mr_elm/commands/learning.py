@@ -67,9 +67,11 @@ def new_model(options: Mapping[str, Any]) -> tuple[Callable[[Chosen, Sequence[st
         selection = chosen.selection
         try:
             if like is None:
+                from mr_elm.jobs.first_job import train_job  # which an update need not load
+
                 weighed = replace(roles, weight=[name for name in weight if name])
                 rules = weighed, network, selection.dated, optional
-                job = prepare.train_job(chosen.shares, reading, *rules)
+                job = train_job(chosen.shares, reading, *rules)
             else:
                 job = prepare.like_job(load_spec(like), chosen.shares, reading, *weight)
         except NoRowsError:

@@ -34,7 +34,10 @@ class Link(NamedTuple):
         origins, knees, power, leanings = self.terms(shares, skills)
         z = scores.clip(*SCORES) - origins
         # log((z + √(z² + k²)) / 2), in a form that loses nothing when z is negative
-        return power * (np.arcsinh(z / knees) + np.log(knees / 2)) + leanings
+        logits = np.arcsinh(np.multiply(z, 1 / knees, out=z), out=z)
+        logits *= power
+        logits += power * np.log(knees / 2) + leanings
+        return np.asarray(logits)
 
     def terms(self, shares: np.ndarray, skills: np.ndarray) -> tuple[np.ndarray, ...]:
         """What is the same for every row: shift · π, k, d and the logarithm of π^lean."""
@@ -46,9 +49,11 @@ class Link(NamedTuple):
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(np.maximum(logits - logits.max(axis=-1, keepdims=True), -100))
+    odds = logits - logits.max(axis=-1, keepdims=True)
+    np.exp(np.maximum(odds, -100, out=odds), out=odds)
     odds *= (1 - DOUBT) / odds.sum(axis=-1, keepdims=True)
-    return odds + DOUBT / logits.shape[-1]
+    odds += DOUBT / logits.shape[-1]
+    return np.asarray(odds)
 
 
 def as_classes(

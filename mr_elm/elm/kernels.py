@@ -93,9 +93,6 @@ class WithBits(Float64):
 
 def fastest(narrow: bool, binary: int = 0) -> Float64:
     """A kernel for one thread's use, for operands whose last `binary` vectors are 0 or 1."""
-    # glibc hands freed memory back unless it has seen a larger block freed, so it is shown one.
-    # Otherwise each block's temporaries are faulted in afresh, which can double their cost.
-    np.empty(31 * 2**20, np.uint8)
     if not narrow:
         return Float64()
     kernel = Int8() if _int8_is_usable() else Float32()

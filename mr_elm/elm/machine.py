@@ -10,6 +10,8 @@ from contextlib import suppress
 from math import ceil
 from pathlib import Path
 
+import numpy as np
+
 MEMBERSHIP = Path("/proc/self/cgroup")
 GROUPS = Path("/sys/fs/cgroup")
 
@@ -30,6 +32,14 @@ def cores() -> int:
             case [quota, period]:
                 limits.append(ceil(quota / period))
     return min(limits)
+
+
+def keep_freed_memory() -> None:
+    """glibc hands freed memory back unless it has seen a larger block freed, so it is shown one.
+
+    Otherwise each block's temporaries are faulted in afresh, which can double their cost.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _groups(resource: str) -> Iterator[Path]:

@@ -20,6 +20,7 @@ CAUTION = 1.2  # plain GCV is drawn to interpolation when rows are few, so a par
 # longer cancel. That row's squared error is taken to be STRAY · n² · ‖β‖² times the usual one,
 # with n the nodes past the smooth ones. The rule is measured: small layers need large weights.
 STRAY = 1e-7
+BAND = 64
 PROBES = 16  # random vectors that estimate the degrees of freedom where there is no spectrum
 
 
@@ -52,10 +53,17 @@ def fit_ridge(member: Member, ridge: float, cholesky: bool) -> Fit:
         solved = ridge_solver(upper, ridge)(sides)
     else:
         upper[np.diag_indices_from(upper)] += ridge
-        solved = np.linalg.solve((upper + np.triu(upper, 1).T).T, sides)
+        solved = np.linalg.solve(_mirrored(upper).T, sides)
     shrunk = ridge * float((probes * solved[:, :PROBES]).sum()) / PROBES  # Hutchinson's trace
     freedom = max(len(probes) - shrunk, 0)
     return Fit.of(solved[:, PROBES:], member.cross, member.means, ridge, freedom)
+
+
+def _mirrored(upper: np.ndarray) -> np.ndarray:
+    """Fills in the lower triangle, in bands that stay in the cache."""
+    for top in range(0, len(upper), BAND):
+        upper[top:, top : top + BAND] += np.triu(upper[top : top + BAND, top:], 1).T
+    return upper
 
 
 class Spectrum:

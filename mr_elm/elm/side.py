@@ -102,16 +102,14 @@ def sketch(
     """(vectors, n) whole numbers → their (vectors, SKETCH) sums over the rows of each bucket."""
     assert spec.shaping
     rows = np.flatnonzero(is_held_out(keys) | (len(spec.shaping.keys) <= SKETCH_ALL))
-    buckets = (keys[rows] >> 32) % SKETCH
-    order = np.argsort(buckets)
-    filled, starts = np.unique(buckets[order], return_index=True)
-    sums = np.zeros((len(columns), SKETCH), np.int64)
-    values = columns[:, rows[order]].astype(np.int64)
+    values = columns.take(rows, axis=1).astype(np.int64)
     if weights is not None:  # the step is a power of two, so that a weight of 3 is three of 1
         step = math.ldexp(SKETCH_STEP, math.frexp(spec.schema.usual_weight)[1] - 1)
-        values *= np.rint(weights[rows[order]] / step).clip(0, SKETCH_MOST).astype(np.int64)
-    sums[:, filled] = np.add.reduceat(values, starts, axis=1)
-    return sums
+        values *= np.rint(weights[rows] / step).clip(0, SKETCH_MOST).astype(np.int64)
+    sums = np.zeros(len(columns) * SKETCH, np.int64)
+    buckets = (keys[rows] >> 32).view(np.int64) % SKETCH
+    np.add.at(sums, (np.arange(0, len(sums), SKETCH)[:, None] + buckets).ravel(), values.ravel())
+    return sums.reshape(-1, SKETCH)
 
 
 def variety(columns: list[np.ndarray]) -> float:

@@ -35,6 +35,7 @@ MOST_LEVERAGE = 0.9  # nearer to interpolation, the residual says nothing about 
 FEW_HELD_OUT = 64  # fewer held-out rows than this cannot judge a model
 TRIALS = 3  # a fitted layer's ridge is sought in so many steps at most
 WILD = 20  # standard deviations: the limit of a prediction where the targets' range is not known
+FEW_OUTPUTS = 16
 ARRAYS = ("beta", "offsets", "scales", "skills", "limits", "profile", "unnamed")
 
 
@@ -82,17 +83,24 @@ class Solution:
             self.outputs_of(spec.layer.hidden(spec.encoding.encode(block), self.nodes))
             for block in rows.blocks(min(spec.block_rows, 2048))
         ]
-        return parts[0] if len(parts) == 1 else np.vstack([np.empty((0, len(self.scales))), *parts])
+        return parts[0] if len(parts) == 1 else np.vstack(parts or [self.beta[0, :0]])
 
     def outputs_of(self, hidden: Iterable[np.ndarray]) -> np.ndarray:
         """The same from each member's Hᵀ, which may have more nodes than are in use."""
-        total: Any = 0
-        step = max(PIECE_CELLS // self.nodes, 64)
+        total, step = None, max(PIECE_CELLS // self.nodes, 64)
         for beta, h in zip(self.beta, hidden, strict=True):
-            pieces = (h[: len(beta), top : top + step] for top in range(0, h.shape[1], step))
-            total += np.vstack([piece.astype(np.float64, copy=False).T @ beta for piece in pieces])
+            # NumPy is quick only along a long axis, so few outputs lie column by column.
+            order: Any = "F" if len(self.scales) <= FEW_OUTPUTS else "C"
+            outputs = np.empty((h.shape[1], len(self.scales)), order=order)
+            for top in range(0, len(outputs), step):
+                piece = h[: len(beta), top : top + step].astype(np.float64, copy=False)
+                np.matmul(piece.T, beta, out=outputs[top : top + step])
+            total = outputs if total is None else total + outputs
+        assert total is not None
         with np.errstate(over="ignore"):
-            return total * (self.scales / len(self.beta)) + self.offsets
+            total *= self.scales / len(self.beta)
+            total += self.offsets
+        return total
 
     def pack(self) -> Buffers:
         header = {key: getattr(self, key) for key in ("classes", "ridge", "error")}

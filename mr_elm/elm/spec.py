@@ -1,6 +1,6 @@
 """The frozen spec: all that turns a row into its share of the sums. It never changes."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, Self
@@ -48,8 +48,12 @@ class Spec:
     @property
     def block_rows(self) -> int:
         """The rows in one product: as many as are exact, unless the inputs would be too large."""
-        most = LONG_BLOCK if self.layer.binary > 1000 else BLOCK  # adding to a large U is costly
-        return min(most, max(2**23 // self.encoding.width, 512))
+        layer, most = self.layer, BLOCK
+        if layer.size <= 1000:  # fresh memory for a block of many numbers is the main cost
+            most = min(BLOCK, 2**21 // max(len(self.encoding.numbers), 1))
+        elif layer.binary > 1000:  # and here it is adding to a large U
+            most = LONG_BLOCK
+        return max(min(most, 2**23 // self.encoding.width), 512)
 
     @property
     def sums_bytes(self) -> int:
@@ -98,7 +102,7 @@ class Spec:
         header, arrays = self.layer.contents()
         numbers, categories = self.encoding.numbers, self.encoding.categories
         header |= {
-            "schema": asdict(self.schema),
+            "schema": {item.name: getattr(self.schema, item.name) for item in fields(Schema)},
             "numbers": [[n.centre, n.scale, n.flagged, *n.root] for n in numbers],
             "categories": [category.values for category in categories],
             "variety": self.variety,
@@ -110,11 +114,11 @@ class Spec:
     @classmethod
     def unpack(cls, data: bytes) -> Self:
         header, arrays = unpack(data)
-        fields: dict[str, Any] = {
+        stored: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value
             for key, value in header["schema"].items()
         }
-        schema = Schema(**fields)
+        schema = Schema(**stored)
         numbers = zip(schema.numbers, header["numbers"], strict=True)
         rare = header.get("rare", [()] * len(schema.categories))
         categories = zip(schema.categories, header["categories"], rare, strict=True)

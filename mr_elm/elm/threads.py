@@ -50,6 +50,7 @@ def _controller(with_scipy: bool) -> Any:
 
 
 one_thread = _OneThread()
+machine.keep_freed_memory()
 
 
 def thread_count(spec: Spec) -> int:

@@ -38,7 +38,7 @@ class Predict(Mapper):
         frame, typed = self._writer.empty, self._writer.types.keys() & job.keep
         if block:
             parts = predictions(job.spec, job.solution, block.rows, job.balanced, job.threshold)
-            found = [_columns(job, part) for part in parts] or [frame.drop(job.keep)]
+            found = [_columns(job, self._labels, part) for part in parts] or [frame.drop(job.keep)]
             kept = [cells.text(table.frame[name]) for name in job.keep]
             frame = with_gaps(pl.concat(found), block.chosen).select(*kept, pl.all())
         if typed:
@@ -47,6 +47,10 @@ class Predict(Mapper):
             yield None, as_stored(frame, table, typed)
         else:
             yield None, with_gaps(frame, table.parsed) if table.dropped else frame
+
+    @cached_property
+    def _labels(self) -> pl.Series:
+        return _labels(self.job)
 
     @cached_property
     def _writer(self) -> FrameWriter:
@@ -66,7 +70,8 @@ def writer_for(job: Job, parquet: bool) -> FrameWriter:
     """A writer that knows the names and types of the job's output, even if it has no rows."""
     assert job.solution
     outputs = np.empty((0, len(job.solution.offsets)))
-    columns = _columns(job, Predictions(job.spec, job.solution, Rows(outputs.T), outputs))
+    nothing = Predictions(job.spec, job.solution, Rows(outputs.T), outputs)
+    columns = _columns(job, _labels(job), nothing)
     if clash := set(job.keep).intersection(columns.columns):
         raise UsageError(f"The kept column {min(clash)!r} has the name of an output. Rename it.")
     kept = [pl.Series(name, [], pl.String) for name in job.keep]
@@ -78,19 +83,24 @@ def writer_for(job: Job, parquet: bool) -> FrameWriter:
     return replace(writer, types=unpack_types(job.types))
 
 
-def _columns(job: Job, found: Predictions) -> pl.DataFrame:
-    schema = job.spec.schema
-    outputs = list(schema.targets)
-    if schema.task == "classify":
-        outputs = [schema.spellings.get(label, label) for label in found.solution.classes]
-        columns = [pl.Series("prediction", outputs).gather(found.decisions)]
+def _labels(job: Job) -> pl.Series:
+    """The classes, as they are printed."""
+    assert job.solution
+    spellings, classes = job.spec.schema.spellings, job.solution.classes
+    return pl.Series("prediction", [spellings.get(label, label) for label in classes], pl.String)
+
+
+def _columns(job: Job, labels: pl.Series, found: Predictions) -> pl.DataFrame:
+    outputs = list(job.spec.schema.targets)
+    if job.spec.schema.task == "classify":
+        columns = [labels.gather(found.decisions)]
     else:
         columns = _by_target("prediction", outputs, found.decisions)
     if job.interval:
         lower, upper = intervals(job.spec, found.solution, found.outputs, job.interval)
         columns += _by_target("lower", outputs, lower) + _by_target("upper", outputs, upper)
     if job.proba:
-        names = [f"probability_{name}" for name in outputs]
+        names = [f"probability_{name}" for name in labels.to_list() or outputs]
         columns += map(pl.Series, names, found.probabilities.T)
     return pl.DataFrame(columns)
 

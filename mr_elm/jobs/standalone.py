@@ -61,6 +61,7 @@ class TrainCommand(_Command):
 
     def prepare(self) -> Job:
         from mr_elm.jobs import prepare
+        from mr_elm.jobs.first_job import train_job
         from mr_elm.model import load_spec
         from mr_elm.tables.detect.columns import Roles
 
@@ -68,7 +69,7 @@ class TrainCommand(_Command):
         if self.options.model:
             return prepare.like_job(load_spec(self.options.model), data, Reading())
         network = Network(hidden=self.options.hidden)
-        return prepare.train_job(data, Reading(), Roles(self.options.target), network)
+        return train_job(data, Reading(), Roles(self.options.target), network)
 
     @cached_property
     def _spooled(self) -> str:

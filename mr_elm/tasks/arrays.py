@@ -65,16 +65,17 @@ def _answers(
 ) -> np.ndarray:
     """`answer` is given each block of rows, and their outputs."""
     height, read = _reader(X, spec.schema)
-
+    blocks, count = slices(spec, height)
     glances = []
+    seen = profiles.GLANCE // min(max(len(blocks) // 4, 1), 8)  # of each block: fewer, among many
 
     def work(index: slice) -> np.ndarray:
         rows = read(index)
         if len(rows) >= drift.FEWEST:
-            glances.append(profiles.glance(spec, rows))
+            glances.append(profiles.glance(spec, rows, seen))
         return answer(rows, solution.outputs(spec, rows))
 
-    found = np.concatenate(list(threads.in_order(work, *slices(spec, height))))
+    found = np.concatenate(list(threads.in_order(work, blocks, count)))
     if glances:
         warn_of_drift(spec, solution.profile, np.sum(glances, axis=0))
     return found

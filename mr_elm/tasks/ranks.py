@@ -15,6 +15,7 @@ from mr_elm.elm.tally import Counts, net
 
 MOST_CLASSES = 100  # of more classes than this, the commonest stand for all
 MOST_BINS, MORE_FOR_A_CLASS = 2**16, 2**11
+MOST_WAITING = 2**20
 # A key holds the class, then the probability's position, then one bit for the truth. The position
 # is asinh(log odds), which lies within ±SPAN and tells apart probabilities near 0 and near 1.
 POSITION_BITS, SPAN = 40, 8
@@ -35,7 +36,7 @@ class Ranking(NamedTuple):
 
 @dataclass
 class Ranks:
-    bins: Counts = field(default_factory=lambda: net([]))
+    parts: list[Counts] = field(default_factory=list)  # they wait, to be sorted together
     dropped: int = 0  # low bits of the positions that have been given up
 
     @classmethod
@@ -54,24 +55,31 @@ class Ranks:
         if weights is not None:
             weights = weights.repeat(len(places))
             bins = bins._replace(counts=weights).take(weights > 0)
-        return cls(bins)
+        return cls([bins])
 
     def __iadd__(self, other: "Ranks") -> Self:
-        if len(other.bins.keys):
-            self.dropped = max(self.dropped, other.dropped)
-            self.bins = net([self._coarse(self.bins), net([self._coarse(other.bins)])])
-            classes = 1 + np.count_nonzero(np.diff(self.bins.keys >> POSITION_BITS + 1))
-            while len(self.bins.keys) > MOST_BINS + MORE_FOR_A_CLASS * classes:
-                self.dropped += 1
-                self.bins = net([self._coarse(self.bins)])
+        self.parts += other.parts
+        self.dropped = max(self.dropped, other.dropped)
+        if sum(len(part.keys) for part in self.parts) > MOST_WAITING or len(self.parts) > 1024:
+            self.settle()
         return self
+
+    def settle(self) -> Counts:
+        """Make the parts one, with no more bins than are allowed."""
+        single = [self._coarse(part) for part in self.parts if part.plain]  # these sort quickest
+        bins = net([net(single), *(self._coarse(part) for part in self.parts if not part.plain)])
+        if (needed := _bits_to_drop(bins.keys)) > self.dropped:
+            self.dropped = needed
+            bins = net([self._coarse(bins)])
+        self.parts = [bins]
+        return bins
 
     def _coarse(self, bins: Counts) -> Counts:
         return bins._replace(keys=bins.keys & ~np.uint64(2 ** (self.dropped + 1) - 2))
 
     def rankings(self) -> dict[int, Ranking]:
         """By the class's place in the model."""
-        keys, counts = self.bins
+        keys, counts = self.settle()
         bins, starts = np.unique(keys >> 1, return_index=True)
         misses, hits = (np.add.reduceat(counts * (keys & 1 == bit), starts) for bit in (0, 1))
         positions = (bins % 2**POSITION_BITS + 2.0 ** (self.dropped - 1)) / UNIT - SPAN
@@ -81,13 +89,26 @@ class Ranks:
         return {int(p): Ranking(*part[:, ::-1]) for p, part in zip(places, parts, strict=True)}
 
     def dump(self) -> list[int | str]:
-        data = self.bins.keys.astype("<u8").tobytes() + self.bins.counts.astype("<f8").tobytes()
+        keys, counts = self.settle()
+        data = keys.astype("<u8").tobytes() + counts.astype("<f8").tobytes()
         return [self.dropped, b64encode(data).decode()]
 
     @classmethod
     def parse(cls, dropped: int, text: str) -> Self:
         keys, counts = np.frombuffer(b64decode(text), "<u8").reshape(2, -1)
-        return cls(Counts(keys, counts.view("<f8")), dropped)
+        return cls([Counts(keys, counts.view("<f8"))], dropped)
+
+
+def _bits_to_drop(keys: np.ndarray) -> int:
+    """The fewest that leave no more bins than are allowed. The keys are distinct and ascending."""
+    classes = 1 + np.count_nonzero(np.diff(keys >> POSITION_BITS + 1))
+    excess = len(keys) - MOST_BINS - MORE_FOR_A_CLASS * classes
+    if excess <= 0:
+        return 0
+    # Two neighbours of one truth become one bin when the highest bit in which they differ goes.
+    sides = (keys.compress(keys & 1 == truth) for truth in (0, 1))
+    differences = np.concatenate([side[1:] ^ side[:-1] for side in sides])
+    return int(np.partition(differences, excess - 1)[excess - 1]).bit_length() - 1
 
 
 def ranked_places(shares: np.ndarray) -> np.ndarray:

@@ -3,11 +3,11 @@
 import json
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from mr_elm import limits
 from mr_elm.elm.predictions import Predictions, rarer_class
 from mr_elm.elm.rows import Labels
 from mr_elm.elm.targets import check_class_count
@@ -30,12 +30,15 @@ class Basis(NamedTuple):
 class Scores:
     basis: Basis | None = None
     pairs: Counter[tuple[str, str]] = field(default_factory=Counter)  # (true, predicted) → rows
-    sums: dict[str, np.ndarray] = field(
-        default_factory=dict
-    )  # each of `terms`, weighted, over the rows
+    sums: dict[str, np.ndarray] = field(default_factory=dict)  # of each of `terms`, weighted
     pair_weights: Counter[tuple[str, str]] = field(default_factory=Counter)
     ranks: Ranks = field(default_factory=Ranks)
     sample: RowSample | None = None
+
+    @cached_property
+    def labels(self) -> set[str]:
+        """The true ones."""
+        return {true for true, _ in self.pairs}
 
     def __iadd__(self, other: "Scores") -> Self:
         self.basis = self.basis or other.basis
@@ -46,8 +49,8 @@ class Scores:
         self.ranks += other.ranks
         if other.sample:
             self.sample = self.sample + other.sample if self.sample else other.sample
-        if len(self.pairs) > limits.CLASSES:
-            check_class_count(len({true for true, _ in self.pairs}))
+        self.labels |= other.labels
+        check_class_count(len(self.labels))
         return self
 
     @property
@@ -80,7 +83,9 @@ class Scores:
             places = ranked_places(solution.offsets)
             if isinstance(truth, Labels):
                 scores.pairs = _pairs(found, truth, None)
-                scores.pair_weights = _pairs(found, truth, weights)
+                scores.pair_weights = scores.pairs.copy()
+                if found.rows.weights is not None:
+                    scores.pair_weights = _pairs(found, truth, weights)
                 hits = _true_places(found, truth)[:, None] == places
             else:
                 hits = truth.T[:, places]
@@ -157,5 +162,6 @@ def _pairs(
     classes = found.solution.classes
     codes, places = np.unique(truth.codes * len(classes) + found.decisions, return_inverse=True)
     counts = np.bincount(places, weights)
-    pairs = ((truth.names[code // len(classes)], classes[code % len(classes)]) for code in codes)
+    true, guessed = (part.tolist() for part in np.divmod(codes, len(classes)))
+    pairs = ((truth.names[i], classes[j]) for i, j in zip(true, guessed, strict=True))
     return Counter(dict(zip(pairs, counts.tolist(), strict=True)))

@@ -114,11 +114,13 @@ def rare_rows(count):
     return chances, rng.random(count) < chances
 
 
-def test_many_rows_take_flat_memory_in_any_order():
+def test_many_rows_take_flat_memory_in_any_order(monkeypatch):
+    monkeypatch.setattr(ranks, "MOST_WAITING", 100_000)
     chances, truth = rare_rows(400_000)
     whole, backwards = ranked(chances, truth), ranked(chances[::-1], truth[::-1], parts=7)
+    [bins] = whole.parts
+    assert 1 / 2 < len(bins.keys) / (ranks.MOST_BINS + ranks.MORE_FOR_A_CLASS) <= 1
     assert whole.dump() == backwards.dump()
-    assert len(whole.bins.keys) <= ranks.MOST_BINS + ranks.MORE_FOR_A_CLASS
     expected = (
         metrics.roc_auc_score(truth, chances),
         metrics.average_precision_score(truth, chances),

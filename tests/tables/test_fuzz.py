@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -173,3 +174,12 @@ def test_float32_means_what_it_prints_as():
     ]
     values = values.astype(np.float32)
     assert as_printed(values).tolist() == [float(str(value)) for value in values]
+
+
+def test_float32_of_few_digits_means_what_it_prints_as():
+    """Such a column takes a quicker way, which one odd value far down must not mislead."""
+    rng = np.random.default_rng(0)
+    for digits, power, odd in product(range(1, 9), range(-16, 9, 3), (0, 1e-30, np.pi, np.nan)):
+        whole = rng.integers(-(10**digits), 10**digits, 300)
+        values = np.r_[whole * 10.0 ** (power - digits), odd * 10.0**power].astype(np.float32)
+        np.testing.assert_array_equal(as_printed(values), [float(str(value)) for value in values])

@@ -107,7 +107,7 @@ def _rank_bins(target: np.ndarray, cuts: np.ndarray) -> np.ndarray:
 
 def _explained(centred: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The share of each slot's variance that lies between the codes, less what chance gives."""
-    members = codes == np.unique(codes)[:, None]
+    members = codes == np.flatnonzero(np.bincount(codes))[:, None]
     between = np.square(centred @ members.T.astype(np.float64)) @ (1 / members.sum(axis=1))
     free, tries = len(members) - 1, np.log(len(centred) + 1)
     chance = free + 2 * np.sqrt(free * tries) + 2 * tries  # Laurent and Massart's bound on χ²

@@ -67,7 +67,7 @@ def _penalised(
         h[dense] -= centres
         np.multiply(kernels.fastest(True, layer.binary).gram(h), units, out=gram[side])
         gram[side] *= units[:, None].astype(np.float32)
-        return h, sum(piece @ t[:, columns].T for columns, piece in _as_floats(h))
+        return h, np.sum([piece @ t[:, columns].T for columns, piece in _as_floats(h)], axis=0)
 
     (_, h), cross = zip(*in_order(add_up, range(2), 2), strict=True)
     total, count = float(np.square(held.targets).sum()), len(held.rows)

@@ -116,7 +116,7 @@ def _fingerprints(encoding: Encoding, rows: Rows) -> np.ndarray:
 
 
 def _variety(schema: Schema, encoding: Encoding, rows: Rows) -> float:
-    real = schema.task == "regress" and isinstance(rows.targets, np.ndarray)
+    real = schema.task == "regress"
     targets = rows.targets if real and isinstance(rows.targets, np.ndarray) else ()
     codes = (column.codes for column in rows.categories)
     return variety([*targets, *encoding.encode(rows).grid, *codes])

@@ -9,19 +9,17 @@ from collections.abc import Container, Mapping
 
 import numpy as np
 
-from mr_elm.elm.hashing import text_hash
+from mr_elm.elm.hashing import mix, text_hash
 from mr_elm.elm.rows import Labels, Rows
 from mr_elm.elm.spec import Spec
 
 MOST_COLUMNS = 1000  # of numbers, and of categories
 SMALL, SHARE = 2000, 8  # of a table that is not small, one held row in eight is counted
 GLANCE = 1024  # rows that stand for a block that is only predicted
+BAND_CELLS = 2**15  # numbers at a time, so that they stay in the cache
 BUCKETS = 64
 STRANGE_SCALES = 4  # a number this far from its centre is beyond what the layer was shaped for
-REACH = (
-    0.003,
-    4096,
-)  # at what distances from its one value a column that was constant can be learned
+REACH = 0.003, 4096  # the distances from its one value at which a constant column can be learned
 
 # A column's cells are its negative numbers, zero and its positive numbers, in order. Then come the
 # counts of its empty cells, whole numbers, strange values, and values that are out of reach.
@@ -52,18 +50,12 @@ def column_names(spec: Spec) -> list[str]:
 
 def profile(spec: Spec, rows: Rows) -> np.ndarray:
     """(columns, CELLS) counts. Those of the targets are zero if the rows have none."""
-    values = np.ascontiguousarray(rows.numbers[:MOST_COLUMNS], np.float64)
-    numbers = sizes(values)
+    values, height = rows.numbers[:MOST_COLUMNS], max(BAND_CELLS // max(len(rows), 1), 1)
     centres, scales = spec.encoding.centres_and_scales[:, :MOST_COLUMNS]
-    with np.errstate(over="ignore"):
-        distances = np.abs(values - centres)
-        numbers[:, STRANGE] = np.count_nonzero(distances > STRANGE_SCALES * scales, axis=1)
-    constant = np.flatnonzero(scales == 0)
-    moved = distances[constant]
-    unreached = (moved > REACH[1]) | ((moved > 0) & (moved < REACH[0]))
-    numbers[constant, UNREACHED] = np.count_nonzero(unreached, axis=1)
+    bands = (slice(top, top + height) for top in range(0, len(values), height))
+    parts = [_numbers(values[band], centres[band], scales[band]) for band in bands]
     categories = zip(rows.categories, spec.encoding.categories[:MOST_COLUMNS], strict=False)
-    parts = [numbers, *(_buckets(column, category.known) for column, category in categories)]
+    parts += [_buckets(column, category.known) for column, category in categories]
     if isinstance(rows.targets, Labels):
         parts.append(_buckets(rows.targets, set(rows.targets.names)))
     elif rows.targets is not None:
@@ -73,12 +65,30 @@ def profile(spec: Spec, rows: Rows) -> np.ndarray:
     return np.vstack(parts)
 
 
-def glance(spec: Spec, rows: Rows) -> np.ndarray:
-    """An estimate of the profile, from random rows: even steps would miss alternating ones."""
-    step = -(-len(rows) // GLANCE)
+def glance(spec: Spec, rows: Rows, most: int = GLANCE) -> np.ndarray:
+    """An estimate of the profile. Its steps are uneven, or it would miss alternating rows."""
+    step = -(-len(rows) // most)
     if step > 1:
-        rows = rows.take(np.random.default_rng(0).choice(len(rows), len(rows) // step, False))
+        starts = np.arange(len(rows) // step, dtype=np.uint64) * step
+        rows = rows.take((starts + mix(starts + 1) % step).view(np.int64))
     return step * profile(spec, rows)
+
+
+def _numbers(values: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    values = np.ascontiguousarray(values, np.float64)
+    counts = sizes(values)
+    with np.errstate(over="ignore"):
+        distances = np.abs(values - centres)
+        counts[:, STRANGE] = _count(distances > STRANGE_SCALES * scales)
+    if len(constant := np.flatnonzero(scales == 0)):
+        moved = distances[constant]
+        counts[constant, UNREACHED] = _count((moved > REACH[1]) | (moved > 0) & (moved < REACH[0]))
+    return counts
+
+
+def _count(mask: np.ndarray) -> np.ndarray:
+    """Of what is true in each line. Counting packed bits is several times quicker."""
+    return np.asarray(np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1))
 
 
 def sizes(values: np.ndarray) -> np.ndarray:
@@ -86,7 +96,7 @@ def sizes(values: np.ndarray) -> np.ndarray:
     cells = _CELL.take((values.view(np.uint64) >> 50).view(np.int64))
     cells += np.arange(len(values))[:, None] * CELLS
     counts = np.bincount(cells.ravel(), minlength=len(values) * CELLS).reshape(-1, CELLS)
-    counts[:, WHOLE] = np.count_nonzero(values == np.rint(values), axis=1)
+    counts[:, WHOLE] = _count(values == np.rint(values))
     return counts
 
 

@@ -16,6 +16,7 @@ from mr_elm.tables.source import Place, Reading, Source
 HEAD_BYTES, HEAD_LINES, LEAST_LINES = 2**17, 100, 10
 MOST_LINES = 2**16  # blank ones too
 FILLER = ' \t\r\n",;|\x01\ufeff'  # a line of only these holds nothing, whatever separates cells
+_CONTROL = re.compile(rb"[\x04-\x08\x0e-\x1a]")
 
 
 def read_head(source: Source, reading: Reading, start: bytes) -> tuple[Source, str]:
@@ -83,8 +84,7 @@ def _first_lines(source: Source, filler: bytes) -> tuple[Source, bytes, bool]:
 
 def _refuse_binary(uri: str, start: bytes) -> None:
     utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    controls = len(re.findall(rb"[\x04-\x08\x0e-\x1a]", start))
-    if not utf16 and b"\0" in start and 50 * controls > len(start):
+    if not utf16 and b"\0" in start and 50 * len(_CONTROL.findall(start)) > len(start):
         raise DataError(
             f"{uri} is neither text nor in a binary format that is read. Save the table as CSV, "
             "JSON Lines, Parquet or ORC."

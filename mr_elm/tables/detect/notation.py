@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from mr_elm.elm.schema import Schema
@@ -32,11 +33,17 @@ def marks(cells: Iterable[str], dialect: Dialect, usual: str) -> Notation:
 
 def date_order(text: str) -> str:
     """The order that a number above 12 proves, in cells such as 31/01/2024; or else ""."""
-    if "/" not in text and not re.search(r"-\d\d?-", text):  # far quicker, for thousands of files
+    if "/" not in text and not _has_close_dashes(text):  # far quicker, for thousands of files
         return ""
     dates = _DATE_CELL.findall(text) if _SLASHES.search(text) else []
     days_first = {int(one) > 12 for one, _, other in dates if (int(one) > 12) != (int(other) > 12)}
     return "dmy" if days_first == {True} else "mdy" if days_first == {False} else ""
+
+
+def _has_close_dashes(text: str) -> bool:
+    """As a date has, and a table of numbers mostly has not."""
+    dashes = np.frombuffer(text.encode(), np.uint8) == ord("-")
+    return any((dashes[:-gap] & dashes[gap:]).any() for gap in (2, 3))
 
 
 def with_notation(rules: Schema, sample: list[Table]) -> Schema:

@@ -151,6 +151,6 @@ def _net(
         weights = np.full(length, sum(key), np.int16)
         for count, positions in zip(key, deleted, strict=True):
             weights[positions] -= count
-        for count in np.unique(weights[weights != 0]).tolist():
+        for count in sorted(set(weights[np.r_[-1, *deleted]].tolist()) - {0}):
             live = weights == count
             yield count, None if live.all() else live, chosen

@@ -12,6 +12,8 @@ from mr_elm.tables.read.meanings import Meanings
 from mr_elm.tables.source import Layout, Notation
 from mr_elm.tables.words import AMBIGUOUS, is_number
 
+FIRST_ROWS = 256
+
 
 def numbers(
     frame: pl.DataFrame, names: Sequence[str], notation: Notation, schema: Schema | None = None
@@ -77,9 +79,18 @@ def distinct(column: pl.Series) -> tuple[list[str], np.ndarray]:
     if column.dtype.is_integer() and not column.has_nulls():  # only the distinct ones are printed
         values = column.unique().sort()
         return text(values).to_list(), np.searchsorted(values.to_numpy(), column.to_numpy())
-    cells = text(column).fill_null("")
-    spellings = cells.unique()
-    return spellings.to_list(), cells.cast(pl.Enum(spellings)).to_physical().to_numpy()
+    cells = text(column)
+    cells = cells.fill_null("") if cells.has_nulls() else cells
+    # Where the first rows keep repeating a few texts, they mostly show all, which spares a pass.
+    spellings = list(dict.fromkeys(cells.head(FIRST_ROWS).to_list()))
+    if len(spellings) > FIRST_ROWS // 8 or (codes := _places(cells, spellings)).has_nulls():
+        spellings = cells.unique().to_list()
+        codes = _places(cells, spellings)
+    return spellings, codes.to_numpy()
+
+
+def _places(cells: pl.Series, spellings: list[str]) -> pl.Series:
+    return cells.cast(pl.Enum(spellings), strict=False).to_physical()
 
 
 def text(column: pl.Series) -> pl.Series:

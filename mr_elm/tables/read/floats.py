@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 BLOCK = 2**15  # values at a time, so that every step works in the processor's cache
+FIRST = 64  # values of a block, which show whether the quick way is worth a try
 
 
 def _scales() -> np.ndarray:
@@ -29,8 +30,17 @@ def as_printed(values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     result = np.empty(len(values)) if out is None else out
     with np.errstate(invalid="ignore"):
         for top in range(0, len(values), BLOCK):
-            _compute(values[top : top + BLOCK], result[top : top + BLOCK])
+            block, printed = values[top : top + BLOCK], result[top : top + BLOCK]
+            if not (_few_digits(block[:FIRST], printed[:FIRST]) and _few_digits(block, printed)):
+                _compute(block, printed)
     return result
+
+
+def _few_digits(values: np.ndarray, result: np.ndarray) -> bool:
+    """Try the largest value's power of ten for all, which is enough for prices and readings."""
+    peak = np.float64(max(values.max(), -values.min()))
+    _round(values, _SCALES[peak.view(np.uint64) >> 52], result)
+    return bool((result.astype(np.float32) == values).all())
 
 
 def _compute(values: np.ndarray, result: np.ndarray) -> None:
@@ -46,7 +56,7 @@ def _compute(values: np.ndarray, result: np.ndarray) -> None:
             result[rest] = pl.Series(values[rest]).cast(pl.String).cast(pl.Float64).to_numpy()
 
 
-def _round(values: np.ndarray, scales: np.ndarray, result: np.ndarray) -> None:
+def _round(values: np.ndarray, scales: np.ndarray | np.float64, result: np.ndarray) -> None:
     np.multiply(values, scales, out=result)
     np.rint(result, out=result)
     result /= scales
