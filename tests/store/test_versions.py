@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mr_elm
@@ -167,3 +168,18 @@ def test_a_stored_model_of_format_1_opens_whole(tmp_path, name):
     assert not mr_elm.update(model, **monday, id="monday").changed
     assert mr_elm.update(model, expire=FIXTURE / "rows.csv").rows == 0
     assert mr_elm.rollback(model, 1).digest == mr_elm.history(model)[0]["digest"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("fitted", {"interval": 0.9}), ("ensemble", {"proba": True})]
+)
+def test_a_stored_model_of_format_2_opens_whole(tmp_path, name, options):
+    """This fixture is never made again either."""
+    fixture = FIXTURE.with_name("format-2")
+    model = shutil.copytree(fixture / name, tmp_path / "model")
+    mr_elm.predict(fixture / "new.csv", model, tmp_path / "out.csv", **options)
+    ours, stored = pd.read_csv(tmp_path / "out.csv"), pd.read_csv(fixture / f"{name}.csv")
+    pd.testing.assert_frame_equal(ours, stored, rtol=1e-9)
+    again = mr_elm.train(fixture / "rows.csv", tmp_path / "again", like=model)
+    assert again.sums().pack() == mr_elm.load(model).sums().pack()  # side sums and all
+    assert mr_elm.update(model, expire=fixture / "rows.csv").rows == 0
