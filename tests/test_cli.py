@@ -23,7 +23,7 @@ def test_json_objects_and_exit_codes(tmp_path):
     assert command_json("verify", data, *model, new, "-r", "inline", "--num-cores", 3)["equal"]
     assert "different" in command("verify", data, *model, code=1).stdout
     assert len(command("predict", data, *model).stdout.splitlines()) == 201
-    assert "freed" in command("prune", *model).stdout
+    assert "bytes; only version 3 is kept" in command("prune", *model).stdout
 
 
 @pytest.mark.parametrize(

@@ -35,11 +35,11 @@ def info(result: dict[str, Any]) -> str:
 
 
 def change(result: dict[str, Any]) -> str:
-    rows = f"{result['rows']:,} rows"
+    rows = plural(result["rows"], "row")
     if done := ", ".join(f"{n:,} {_DONE[kind]}" for kind, n in result["changes"].items() if n):
         rows += f" ({done})"
-    if result["classes"]:
-        rows += f", {len(result['classes']):,} classes"
+    if classes := len(result["classes"]):
+        rows += ", 1 class" if classes == 1 else f", {classes:,} classes"
     lines = [f"version {result['version']}: {rows}, training RMSE {cell(result['training_error'])}"]
     if incoming := result["incoming"]:
         key = grids.loss_key(incoming)
@@ -88,7 +88,7 @@ def curve(result: dict[str, Any]) -> str:
         bar = "#" * round(40 * min(point["error"], 1))
         chosen = point["hidden"] == result["hidden"]
         rows.append([*point.values(), f"{bar} <- chosen" if chosen else bar])
-    choice = f"{result['hidden']:,} nodes, ridge {cell(result['ridge'])}"
+    choice = f"{plural(result['hidden'], 'node')}, ridge {cell(result['ridge'])}"
     return f"{table(grids.grid(rows))}\n\nversion {result['version']}: {choice}"
 
 
@@ -102,7 +102,6 @@ def exported(result: dict[str, Any]) -> str:
 
 
 def pruned(result: dict[str, Any]) -> str:
-    return (
-        f"freed {result['freed_bytes']:,} bytes; "
-        f"versions {result['oldest']} to {result['version']} are kept"
-    )
+    oldest, latest = result["oldest"], result["version"]
+    kept = f"only version {latest} is" if oldest == latest else f"versions {oldest} to {latest} are"
+    return f"freed {plural(result['freed_bytes'], 'byte')}; {kept} kept"

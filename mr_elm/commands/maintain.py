@@ -25,7 +25,7 @@ def info(model: URI, version: int | None = None) -> dict[str, Any]:
 
 
 def history(model: URI) -> list[dict[str, Any]]:
-    """The versions that are kept, after the pruned ones that removed rows or were rollbacks."""
+    """The versions that are kept, after the pruned removals, refreshes and rollbacks."""
     found = versions.history(Folder(model), pruned=True)
     return [m.summary() | {"pruned": m.version < found[-1].oldest} for m in found]
 

@@ -30,13 +30,13 @@ def without_traces(folder: Folder, head: Manifest) -> tuple[receipts.Files, str]
 
 
 def pruned(folder: Folder, head: Manifest) -> list[Manifest]:
-    """The pruned versions that removed rows or were rollbacks: only their lines of the history."""
+    """The pruned removals, refreshes and rollbacks: only their lines of the history."""
     file = head.files.get(KIND)
     return [Manifest(**line) for line in json.loads(folder.read(file))] if file else []
 
 
 def remembering(folder: Folder, head: Manifest, leaving: list[Manifest]) -> receipts.Files:
     """The file of `pruned`, with those of the `leaving` versions that belong in it."""
-    more = [manifest for manifest in leaving if manifest.removed or manifest.restored]
+    more = [m for m in leaving if m.removed or m.restored or m.action == "refresh"]
     lines = [{key: getattr(m, key) for key in _KEPT_FIELDS} for m in pruned(folder, head) + more]
     return {KIND: [json.dumps(lines).encode()]} if more else {}

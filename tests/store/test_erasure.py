@@ -70,6 +70,12 @@ def test_a_prune_drops_the_hashes_of_identifiers_that_format_1_kept(tmp_path):
     assert [line["id"] for line in mr_elm.history(model)] == ["monday", None]
 
 
+def test_the_history_still_shows_a_refresh_after_a_prune(model, tmp_path):
+    mr_elm.refresh(model, write(tmp_path / "left.csv", ROWS[2:], COLUMNS))
+    mr_elm.prune(model)
+    assert [line["action"] for line in mr_elm.history(model)] == ["refresh", "prune"]
+
+
 def test_the_history_keeps_erasures_and_rollbacks_through_prunes(model, tmp_path):
     mr_elm.update(model, expire=write(tmp_path / "a.csv", ROWS[:2], COLUMNS), id="ticket 1")
     mr_elm.update(model, insert=write(tmp_path / "new.csv", table(5, seed=1)))
