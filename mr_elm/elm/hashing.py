@@ -36,7 +36,7 @@ def with_weights(keys: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
 
 
 def unweighted_fingerprints(grid: np.ndarray, rows: Rows) -> np.ndarray:
-    """From each row's numbers on the grid, its categories and its targets."""
+    """From each row's numbers on the grid (2²⁶ at most), its categories and its targets."""
     state = mix(_combined(grid))
     for column in rows.categories:
         state = mix(state + _label_words(column))

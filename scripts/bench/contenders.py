@@ -48,6 +48,17 @@ def to_float32(path: str, output: str) -> None:
     pl.read_csv(path).cast({pl.Float64: pl.Float32}).write_parquet(output)
 
 
+def with_weights(path: str, output: str, distinct: str) -> None:
+    """The table with a first column `w`, which has up to so many distinct weights."""
+    import polars as pl
+
+    frame = pl.read_csv(path, infer_schema=False)
+    weights = 1 + 9 * np.random.default_rng(0).integers(int(distinct), size=len(frame)) / int(
+        distinct
+    )
+    frame.insert_column(0, pl.Series("w", weights)).write_csv(output)
+
+
 def hpelm_train(path: str, nodes: str, dtype: str, batch: str, test: str = "") -> None:
     """hpelm's batch kernel, called directly: its `train` adds checks, copies and an error pass."""
     import hpelm

@@ -57,6 +57,11 @@ def main(bench: Bench) -> None:
     if bench.wants(name := "1M × 50 in 4,000 files"):
         shell(f"rm -rf parts; mkdir parts; tail -n +2 {million} | split -l 250 -a 4 - parts/")
         commands(bench, name, "parts", delta, FIXED)
+    for kinds, distinct in (("two weights", 2), ("all weights distinct", 10**6)):
+        if bench.wants(name := f"1M × 50, {kinds}"):
+            shell(f"{CONTENDER} with_weights {million} weighted.csv {distinct}")
+            shell(f"{CONTENDER} with_weights {delta} new-weighted.csv {distinct}")
+            commands(bench, name, "weighted.csv", "new-weighted.csv", f"{FIXED} --weight w")
     for runner in ("inline", "local"):
         commands(bench, f"1M × 50, {runner} runner", million, delta, FIXED, f"--runner {runner}")
     if bench.wants(name := "1M × 50 on S3 (MinIO on loopback)"):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mr_elm.elm.activations import KINDS
-from mr_elm.elm.hashing import fingerprints
+from mr_elm.elm.hashing import fingerprints, mix
 from mr_elm.elm.hidden import COARSE
 from mr_elm.elm.rows import Labels, Rows
 from tests.support import spec_for
@@ -69,3 +69,13 @@ def test_fingerprints_tell_rows_apart():
         prints([1, 2, 3, 4], "p", 5e-324),
     ]
     assert len({base, *others}) == 5
+
+
+@pytest.mark.parametrize("columns", [1, 50, 5000])
+def test_fingerprints_equal_those_of_plain_integers(columns):
+    grid = np.random.default_rng(0).integers(-(2**26), 2**26, (columns, 4))
+    grid[:, :2] = 2**26, 2**26 - 1
+    multipliers = mix(np.arange(1, columns + 1, dtype=np.uint64)) | 1
+    totals = multipliers.astype(object) @ grid.astype(object) % 2**64
+    found = fingerprints(grid.astype(np.float64), Rows(grid))
+    assert found.tolist() == mix(totals.astype(np.uint64)).tolist()

@@ -92,6 +92,11 @@ def test_every_kernel_gives_the_same_integers_at_its_limit(name, shape):
     )
 
 
+def test_a_product_of_many_long_vectors_is_put_together_from_its_tiles():
+    a, b = (np.random.default_rng(n).integers(-127, 128, (n, 5000)) for n in (7, 150))
+    assert np.array_equal(kernels.Int8().cross(a.astype(np.int8), b.astype(np.int8)), a @ b.T)
+
+
 @pytest.mark.parametrize("precision", ["narrow", "wide"])
 def test_saturated_sums_are_exact_past_a_trillion_rows(precision):
     spec = spec_for(SAMPLE, hidden=3, nodes="linear", precision=precision)

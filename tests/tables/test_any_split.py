@@ -14,6 +14,7 @@ import mr_elm
 from mr_elm.errors import DataError
 from mr_elm.runners import embedded
 from mr_elm.tables.read import chunks
+from mr_elm.tables.source import Layout, Source
 from tests.support import SEEDED, read, table, write
 
 NAMES = ["name", "x", "colour", "t"]
@@ -133,3 +134,18 @@ def test_any_text_is_read_or_refused_however_it_is_cut(model, rows, separator, o
             except DataError:
                 outcomes.add("refused")
     assert len(outcomes) == 1
+
+
+@pytest.mark.parametrize("ending", [b"\n", b""])
+@pytest.mark.parametrize("size", [50_000, 1_100_000])  # the larger are read in another way
+def test_ranges_hold_each_line_once_however_long_it_is(tmp_path, size, ending):
+    lengths = np.random.default_rng(0).choice(
+        [0, 9, 3000, 1_200_000], 300, p=[0.1, 0.5, 0.39, 0.01]
+    )
+    data = b"\n".join(b"x" * length for length in [*lengths, 1_500_000]) + ending
+    (tmp_path / "lines").write_bytes(data)
+    source = Source(str(tmp_path / "lines"), len(data), Layout("delimited", ()), row_bytes=10)
+    ranges = ((top, min(top + size, len(data))) for top in range(0, len(data), size))
+    found = [chunk for ends in ranges for chunk in chunks.lines_between(source, *ends)]
+    assert all(chunk.data.endswith(b"\n") for chunk in found)
+    assert b"".join(chunk.data for chunk in found) == data.removesuffix(b"\n") + b"\n"

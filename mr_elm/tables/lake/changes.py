@@ -151,6 +151,7 @@ def _net(
         weights = np.full(length, sum(key), np.int16)
         for count, positions in zip(key, deleted, strict=True):
             weights[positions] -= count
-        for count in sorted(set(weights[np.r_[-1, *deleted]].tolist()) - {0}):
+        found = {sum(key)}.union(*(weights[positions].tolist() for positions in deleted))
+        for count in sorted(found - {0}):
             live = weights == count
             yield count, None if live.all() else live, chosen
