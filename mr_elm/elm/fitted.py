@@ -94,10 +94,8 @@ class Rules:
         for start in range(0, x.shape[1] if len(self) else 0, RULE_ROWS):
             piece = x[:, start : start + RULE_ROWS]
             count = piece.shape[1]
-            passed = [
-                np.packbits(piece[inputs[b]] > thresholds[b], 1) for b in _bands(inputs, count)
-            ]
-            tests = np.concatenate(passed)[places]
+            passed = (piece[inputs[band]] > thresholds[band] for band in _bands(inputs, count))
+            tests = np.concatenate([np.packbits(bits, axis=1) for bits in passed])[places]
             tests ^= np.where(self.above, 0, 255).astype(np.uint8)[:, None]
             branches = np.full((2 * len(self) + 1, tests.shape[1]), 255, np.uint8)
             for splits in self.levels:

@@ -20,7 +20,7 @@ CAUTION = 1.2  # plain GCV is drawn to interpolation when rows are few, so a par
 # longer cancel. That row's squared error is taken to be STRAY · n² · ‖β‖² times the usual one,
 # with n the nodes past the smooth ones. The rule is measured: small layers need large weights.
 STRAY = 1e-7
-BAND = 64
+BAND = 64  # lines of U that are mirrored at a time
 PROBES = 16  # random vectors that estimate the degrees of freedom where there is no spectrum
 
 

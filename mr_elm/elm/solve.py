@@ -35,7 +35,7 @@ MOST_LEVERAGE = 0.9  # nearer to interpolation, the residual says nothing about 
 FEW_HELD_OUT = 64  # fewer held-out rows than this cannot judge a model
 TRIALS = 3  # a fitted layer's ridge is sought in so many steps at most
 WILD = 20  # standard deviations: the limit of a prediction where the targets' range is not known
-FEW_OUTPUTS = 16
+FEW_OUTPUTS = 16  # so many lie column by column, since NumPy is quick only along a long axis
 ARRAYS = ("beta", "offsets", "scales", "skills", "limits", "profile", "unnamed")
 
 
@@ -83,13 +83,14 @@ class Solution:
             self.outputs_of(spec.layer.hidden(spec.encoding.encode(block), self.nodes))
             for block in rows.blocks(min(spec.block_rows, 2048))
         ]
-        return parts[0] if len(parts) == 1 else np.vstack(parts or [self.beta[0, :0]])
+        if not parts:
+            return np.empty((0, len(self.scales)))
+        return parts[0] if len(parts) == 1 else np.vstack(parts)
 
     def outputs_of(self, hidden: Iterable[np.ndarray]) -> np.ndarray:
         """The same from each member's Hᵀ, which may have more nodes than are in use."""
         total, step = None, max(PIECE_CELLS // self.nodes, 64)
         for beta, h in zip(self.beta, hidden, strict=True):
-            # NumPy is quick only along a long axis, so few outputs lie column by column.
             order: Any = "F" if len(self.scales) <= FEW_OUTPUTS else "C"
             outputs = np.empty((h.shape[1], len(self.scales)), order=order)
             for top in range(0, len(outputs), step):

@@ -17,7 +17,7 @@ from mr_elm.elm.schema import Schema
 from mr_elm.elm.tally import Counts
 
 WEIGHTED_DIGITS = 3
-SIEVE = 2**19
+SIEVE = 2**19  # places, of which the largest sample fills under a quarter
 CALIBRATION = ("centres", "scales", "edges", "residuals")
 
 
@@ -47,11 +47,15 @@ class Spec:
 
     @property
     def block_rows(self) -> int:
-        """The rows in one product: as many as are exact, unless the inputs would be too large."""
+        """The rows in one product: as many as are exact, unless the inputs would be too large.
+
+        With a small U, fresh memory for the inputs is the main cost.
+        With a large U, it is adding each product to it.
+        """
         layer, most = self.layer, BLOCK
-        if layer.size <= 1000:  # fresh memory for a block of many numbers is the main cost
+        if layer.size <= 1000:
             most = min(BLOCK, 2**21 // max(len(self.encoding.numbers), 1))
-        elif layer.binary > 1000:  # and here it is adding to a large U
+        elif layer.binary > 1000:
             most = LONG_BLOCK
         return max(min(most, 2**23 // self.encoding.width), 512)
 

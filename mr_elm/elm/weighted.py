@@ -41,7 +41,7 @@ def gram(kernel: kernels.Float64, h: np.ndarray, weights: np.ndarray) -> np.ndar
             _add_shifted(total, cells * np.int64(group.factors[0]), group.shift)
         return carry(total)
     for group in _groups(weights):
-        chosen, start = h[:, group.rows].astype(np.float64), 0
+        chosen, start = h.take(group.rows, axis=1).astype(np.float64), 0
         for top in range(0, len(h), BAND):
             band = mask[top : top + BAND, top:]
             end = start + int(np.count_nonzero(band))
@@ -55,8 +55,9 @@ def cross(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(digits, len(a), len(b)), for operands as the kernels take them."""
     total = np.zeros((WEIGHTED_DIGITS, len(a), len(b)), np.int64)
     for group in _groups(weights):
+        left = a.take(group.rows, axis=1)
         for top in range(0, len(b), BAND):
-            left, right = a[:, group.rows], b[top : top + BAND, group.rows].astype(np.float64)
+            right = b[top : top + BAND].take(group.rows, axis=1).astype(np.float64)
             for product, shift in _products(left, right, group, b.dtype):
                 _add_shifted(total[:, :, top : top + BAND], product, shift)
     return carry(total)

@@ -15,7 +15,7 @@ from mr_elm.elm.tally import Counts, net
 
 MOST_CLASSES = 100  # of more classes than this, the commonest stand for all
 MOST_BINS, MORE_FOR_A_CLASS = 2**16, 2**11
-MOST_WAITING = 2**20
+MOST_WAITING = 2**20  # keys
 # A key holds the class, then the probability's position, then one bit for the truth. The position
 # is asinh(log odds), which lies within ±SPAN and tells apart probabilities near 0 and near 1.
 POSITION_BITS, SPAN = 40, 8

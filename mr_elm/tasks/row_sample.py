@@ -24,8 +24,8 @@ class RowSample:
     @classmethod
     def of(cls, rows: Rows, size: int) -> "RowSample":
         words = mix(rows.numbers.astype(np.float64).view(np.uint64))
-        grid = np.vstack([words >> 38, words & 2**26 - 1]).astype(np.float64)  # of a grid's sizes
-        hashes = fingerprints(grid, rows)
+        halves = np.vstack([words >> 38, words & (2**26 - 1)])  # as small as numbers on the grid
+        hashes = fingerprints(halves.astype(np.float64), rows)
         return _lowest(size, rows, hashes, np.ones(len(rows), np.int64))
 
     def __add__(self, other: "RowSample") -> "RowSample":

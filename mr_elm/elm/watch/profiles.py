@@ -117,7 +117,7 @@ def rows_for_one(spec: Spec) -> int:
 def side_sum(spec: Spec, rows: Rows, fingerprints: np.ndarray) -> dict[str, np.ndarray]:
     """A block's share of the profile of the rows held. Fingerprints choose the rows to count."""
     if (share := rows_for_one(spec)) > 1:
-        rows = rows.take(np.flatnonzero(fingerprints & (share - 1) << 40 == 0))
+        rows = rows.take(np.flatnonzero((fingerprints >> 40) & (share - 1) == 0))
     return {"profile": profile(spec, rows).ravel()} if len(rows) else {}
 
 

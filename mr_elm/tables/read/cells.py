@@ -12,7 +12,7 @@ from mr_elm.tables.read.meanings import Meanings
 from mr_elm.tables.source import Layout, Notation
 from mr_elm.tables.words import AMBIGUOUS, is_number
 
-FIRST_ROWS = 256
+FIRST_ROWS = 256  # of a text column, from which its spellings are guessed
 
 
 def numbers(
