@@ -9,7 +9,7 @@ import numpy as np
 
 from mr_elm.elm import threads
 from mr_elm.elm.predictions import Predictions, check_choices, intervals
-from mr_elm.elm.rows import Rows
+from mr_elm.elm.rows import Index, Rows
 from mr_elm.elm.schema import Schema
 from mr_elm.elm.solve import Solution
 from mr_elm.elm.spec import Spec
@@ -18,11 +18,14 @@ from mr_elm.errors import DriftWarning
 from mr_elm.tables import dicts
 from mr_elm.tables.frames import Features
 
+GLANCE = 4096  # rows that are compared with those learned
+EVERY_ROW = slice(None)
+
 
 def slices(spec: Spec, height: int) -> tuple[list[slice], int]:
     """Blocks of rows, and the number of threads that they can keep busy."""
     if height <= spec.block_rows // 2:
-        return [slice(None)], 1
+        return [EVERY_ROW], 1
     count = threads.thread_count(spec)
     size = min(spec.block_rows, -(-height // count))
     return [slice(top, top + size) for top in range(0, height, size)], count
@@ -66,28 +69,31 @@ def _answers(
     """`answer` is given each block of rows, and their outputs."""
     height, read = _reader(X, spec.schema)
     blocks, count = slices(spec, height)
-    glances = []
-    seen = profiles.GLANCE // min(max(len(blocks) // 4, 1), 8)  # of each block: fewer, among many
+    if len(blocks) == 1:  # then its cells need be read only once
+        read = _taking(read(blocks[0]))
 
     def work(index: slice) -> np.ndarray:
         rows = read(index)
-        if len(rows) >= drift.FEWEST:
-            glances.append(profiles.glance(spec, rows, seen))
         return answer(rows, solution.outputs(spec, rows))
 
     found = np.concatenate(list(threads.in_order(work, blocks, count)))
-    if glances:
-        warn_of_drift(spec, solution.profile, np.sum(glances, axis=0))
+    if height >= drift.FEWEST:
+        glanced = profiles.glance(spec, height, read, min(GLANCE, spec.block_rows))
+        warn_of_drift(spec, solution.profile, glanced)
     return found
 
 
-def _reader(X: Any, schema: Schema) -> tuple[int, Callable[[slice], Rows]]:
+def _reader(X: Any, schema: Schema) -> tuple[int, Callable[[Index], Rows]]:
     """The number of rows, and a function that gives some of them."""
     if dicts.are_dicts(X, schema):
         rows = dicts.rows_of(X, schema)
-        return len(rows), lambda index: rows if index == slice(None) else rows.take(index)
+        return len(rows), _taking(rows)
     features = X if isinstance(X, Features) else Features(X)
     return features.height, partial(features.rows, schema)
+
+
+def _taking(rows: Rows) -> Callable[[Index], Rows]:
+    return lambda index: rows if index is EVERY_ROW else rows.take(index)
 
 
 def warn_of_drift(spec: Spec, held: np.ndarray, profile: np.ndarray) -> None:

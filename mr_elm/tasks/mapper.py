@@ -100,7 +100,8 @@ class Mapper:
     def watch(self, table: Table, block: Block) -> None:
         """Note how rows that are to be predicted differ from those that were learned."""
         self.unseen.count(block.rows)
-        self.findings.add_profile("predicted", profiles.glance(self.spec, block.rows))
+        glanced = profiles.glance(self.spec, len(block.rows), block.rows.take)
+        self.findings.add_profile("predicted", glanced)
 
     def score(self, rows: Rows) -> None:
         job = self.job

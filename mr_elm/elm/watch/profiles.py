@@ -5,12 +5,12 @@ units moves the whole histogram along. A category or class is counted in one of 
 its hash, so a profile holds no text.
 """
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 
 import numpy as np
 
 from mr_elm.elm.hashing import mix, text_hash
-from mr_elm.elm.rows import Labels, Rows
+from mr_elm.elm.rows import Index, Labels, Rows
 from mr_elm.elm.spec import Spec
 
 MOST_COLUMNS = 1000  # of numbers, and of categories
@@ -65,13 +65,16 @@ def profile(spec: Spec, rows: Rows) -> np.ndarray:
     return np.vstack(parts)
 
 
-def glance(spec: Spec, rows: Rows, most: int = GLANCE) -> np.ndarray:
-    """An estimate of the profile. Its steps are uneven, or it would miss alternating rows."""
-    step = -(-len(rows) // most)
-    if step > 1:
-        starts = np.arange(len(rows) // step, dtype=np.uint64) * step
-        rows = rows.take((starts + mix(starts + 1) % step).view(np.int64))
-    return step * profile(spec, rows)
+def glance(
+    spec: Spec, height: int, read: Callable[[Index], Rows], most: int = GLANCE
+) -> np.ndarray:
+    """An estimate of the profile of `height` rows, of which it reads some.
+
+    Its steps are uneven, or it would miss alternating rows.
+    """
+    step = -(-height // most)
+    starts = np.arange(height // step, dtype=np.uint64) * step
+    return step * profile(spec, read((starts + mix(starts + 1) % step).view(np.int64)))
 
 
 def _numbers(values: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> np.ndarray:
