@@ -95,7 +95,8 @@ class Solution:
             outputs = np.empty((h.shape[1], len(self.scales)), order=order)
             for top in range(0, len(outputs), step):
                 piece = h[: len(beta), top : top + step].astype(np.float64, copy=False)
-                np.matmul(piece.T, beta, out=outputs[top : top + step])
+                # Straight into columns, a row's last digits would depend on its place in the piece.
+                outputs[top : top + step] = piece.T @ beta
             total = outputs if total is None else total + outputs
         assert total is not None
         with np.errstate(over="ignore"):
